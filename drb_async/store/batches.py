@@ -37,7 +37,8 @@ def queued(db: Connection) -> list[tuple[Attempt, Model, int]]:
 def begin(db: Connection, name: str, model: Model, attempts: dict[int, Attempt]) -> list[tuple[str, str]]:
     """Records a batch and its reservations, and returns its (key, request) lines."""
     db.execute(
-        "INSERT INTO batches VALUES (?, ?, ?, NULL)", (name, msgspec.json.encode(model).decode(), time.time())
+        "INSERT INTO batches (name, model, created) VALUES (?, ?, ?)",
+        (name, msgspec.json.encode(model).decode(), time.time()),
     )
     lines = []
     for id, attempt in attempts.items():
@@ -54,7 +55,9 @@ def confirm(db: Connection, name: str, remote: str) -> None:
 def outstanding(db: Connection) -> list[Batch]:
     return [
         Batch(name, msgspec.json.decode(model, type=Model), created, remote)
-        for name, model, created, remote in db.execute("SELECT * FROM batches ORDER BY created")
+        for name, model, created, remote in db.execute(
+            "SELECT name, model, created, remote FROM batches ORDER BY created"
+        )
     ]
 
 

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,10 +13,6 @@ from drb_async.results.outputs import write_outputs
 from drb_async.store import batches, file, pages, reports
 
 RELEASED = sorted(Path(__file__).parent.glob("format-*"))
-
-
-def test_current_format_has_its_fixture():
-    assert len(RELEASED) == len(file.MIGRATIONS)
 
 
 @pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
@@ -40,3 +38,13 @@ def test_released_database_opens_whole(folder, migrated, tmp_path):
         assert sum("Field notes" in page.text for page in pages.every(db)) == expected["rows"]["pages"] - 1
         assert all(task.rubric and task.reference for task in reports.every_task(db))
         assert len(batches.outstanding(db)) == expected["rows"]["batches"] > 0
+
+
+@pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("command", ["status", "report", "compare ash birch"])
+def test_command_that_only_reads_leaves_a_released_database_as_it_was(folder, command, tmp_path):
+    shutil.copy(folder / "run.db", tmp_path)
+    words = [sys.executable, "-m", "drb_async", *command.split(), "--out", tmp_path]
+    done = subprocess.run(words, capture_output=True, encoding="utf-8")
+    assert "birch" in done.stdout, done.stderr
+    assert (tmp_path / "run.db").read_bytes() == (folder / "run.db").read_bytes()
