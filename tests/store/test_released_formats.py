@@ -41,10 +41,10 @@ def test_released_database_opens_whole(folder, migrated, tmp_path):
 
 
 @pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
-@pytest.mark.parametrize("command", ["status", "report", "compare ash birch"])
+@pytest.mark.parametrize("command", ["status --out .", "report --out .", "compare . ."])
 def test_command_that_only_reads_leaves_a_released_database_as_it_was(folder, command, tmp_path):
     shutil.copy(folder / "run.db", tmp_path)
-    words = [sys.executable, "-m", "drb_async", *command.split(), "--out", tmp_path]
-    done = subprocess.run(words, capture_output=True, encoding="utf-8")
+    words = [sys.executable, "-m", "drb_async", *command.split()]
+    done = subprocess.run(words, capture_output=True, encoding="utf-8", cwd=tmp_path)
     assert "birch" in done.stdout, done.stderr
     assert (tmp_path / "run.db").read_bytes() == (folder / "run.db").read_bytes()
