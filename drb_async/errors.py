@@ -28,12 +28,16 @@ class Cause(StrEnum):
     OFFLINE = "offline"
     NETWORK = "network"  # our own connection or DNS
     READER = "reader"  # Jina or the browser failed, not the page
+    SITE = "site"  # a 429, a 5xx or a stall that has not lasted yet
     PROVIDER = "provider"
     GARBAGE = "garbage"
     REFUSED = "refused"
     TOO_LONG = "too_long"
     INTERNAL = "internal"  # a fault of this program; the log has the traceback
 
+
+# A page that we could not get, and will try again.
+UNCHECKED = frozenset({Cause.OFFLINE, Cause.NETWORK, Cause.READER, Cause.SITE})
 
 CAUSE_WORDS: dict[str, str] = {
     Cause.BUDGET: "Stopped at the budget",
@@ -48,6 +52,7 @@ CAUSE_WORDS: dict[str, str] = {
     Cause.OFFLINE: "A page was not at hand offline",
     Cause.NETWORK: "Our connection failed",
     Cause.READER: "The page reader failed",
+    Cause.SITE: "A site was busy or down",
     Cause.PROVIDER: "The judge's service failed",
     Cause.GARBAGE: "No usable reply from the judge",
     Cause.REFUSED: "The judge refused",

@@ -12,7 +12,8 @@ class Link(StrEnum):
     NOT_FOUND = "not_found"  # 404, 410 or a soft 404
     UNREACHABLE = "unreachable"  # no such host, a refused connection, bad TLS, a redirect loop, a lasting 5xx
     TIMEOUT = "timeout"
-    REFUSED = "refused"  # we do not request it: another scheme or a private address
+    # Our guard did not request it: another scheme or a private address.
+    REFUSED = "refused"
     # The site kept us out.
     BLOCKED = "blocked"  # a bot wall, a consent or login page, a 403, a lasting 429
     PAYWALL = "paywall"
@@ -22,9 +23,11 @@ class Link(StrEnum):
     UNSUPPORTED = "unsupported"  # an image, a video, an archive, a broken file
     NO_TEXT = "no_text"  # a blank, a script's empty shell, a scan
     UNUSABLE = "unusable"  # it looked readable, and the judge found a wall or an error page
+    # Our reader keeps failing on it, which says nothing about the link. It enters no figure.
+    UNCHECKED = "unchecked"
 
 
-DEAD = frozenset({Link.NO_URL, Link.NOT_FOUND, Link.UNREACHABLE, Link.TIMEOUT, Link.REFUSED})
+DEAD = frozenset({Link.NO_URL, Link.NOT_FOUND, Link.UNREACHABLE, Link.TIMEOUT})
 KEPT_OUT = frozenset({Link.BLOCKED, Link.PAYWALL, Link.ROBOTS})
 
 
@@ -39,3 +42,4 @@ class Page(Struct, frozen=True):
     http_status: int | None = None
     detail: str = ""  # why it is unreadable, in a few words
     fetched_at: str = ""  # ISO 8601, UTC
+    passing: bool = False  # the failure may pass by itself, so it is stored only once it has lasted

@@ -42,12 +42,15 @@ LINK_WORDS = {
     Link.UNSUPPORTED: "Not a text document",
     Link.NO_TEXT: "No text on the page",
     Link.UNUSABLE: "The judge found a wall or an error page",
+    Link.UNCHECKED: "Our page reader keeps failing on it",
 }
 
 
 def outcome_of(claim: StoredClaim) -> str:
     if claim.verdict and claim.verdict != "unknown":
         return claim.verdict
-    if claim.link in (None, Link.READABLE):
+    if claim.link in (None, Link.READABLE, Link.UNCHECKED):
         return claim.verdict or "unfinished"
-    return "dead" if claim.link in DEAD else "blocked" if claim.link in KEPT_OUT else "textless"
+    if claim.link in (*DEAD, Link.REFUSED):
+        return "dead"
+    return "blocked" if claim.link in KEPT_OUT else "textless"
