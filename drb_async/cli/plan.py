@@ -50,9 +50,13 @@ def plan(options: dict[str, Any]) -> int:
 def short_form(plan: Plan, settings: Settings) -> str:
     lines = [f"{STAGES[family]}: {judge}" for family, judge in plan.judges.items()]
     left = f"{plan.reports_left:,} of " if plan.reports_left < plan.reports else ""
-    needs = [_span(plan.calls, "{:,.0f}".format) + " calls", _span(plan.dollars, "${:,.2f}".format)]
-    time = "up to 24 h for each round of batches" if plan.batched else _span(plan.seconds, duration)
-    needs = [*(needs if plan.calls.high else ["no paid calls"]), time]
+    needs = [_span(plan.calls, lambda calls: f"{max(1, calls):,.0f}") + " calls"] if plan.calls.high else []
+    if plan.calls.high or plan.dollars.high:
+        needs.append(_span(plan.dollars, "${:,.2f}".format))
+    else:
+        # An estimate cannot foresee a second look at a page, or a page that only the paid reader can get.
+        needs.append("no paid calls" if plan.free else "few paid calls, if any")
+    needs.append("up to 24 h for each round of batches" if plan.batched else _span(plan.seconds, duration))
     work = f"{left}{counted(plan.reports, 'report')} on {counted(plan.tasks_left, 'task')}"
     lines.append(f"To do: {work}: {', '.join(needs)}.")
     if plan.dollars.high:

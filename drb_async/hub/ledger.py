@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from itertools import count
 
-from drb_async.records.calls import Attempt, Bill, Spending
-from drb_async.records.scores import Model
+from drb_async.records.calls import Attempt, Batch, Bill, Spending
 from drb_async.store import batches, ledger
 from drb_async.store.writer import Writer
 
@@ -47,10 +46,10 @@ class Ledger:
         return id, committed
 
     def reserve_batch(
-        self, name: str, model: Model, attempts: Sequence[Attempt]
+        self, batch: Batch, attempts: Sequence[Attempt]
     ) -> asyncio.Future[list[tuple[str, str]]]:
         """Resolves to the batch's (key, request) lines."""
-        lines = self._writer.run(batches.begin, name, model, {self._hold(one): one for one in attempts})
+        lines = self._writer.run(batches.begin, batch, {self._hold(one): one for one in attempts})
         self._writer.make_durable()
         return lines
 

@@ -14,6 +14,7 @@ from drb_async.hub.hub import Hub
 from drb_async.judges.judge import bill_for
 from drb_async.judges.prices import price_of
 from drb_async.judges.providers.registry import connect_batches
+from drb_async.judges.providers.service import SERVICES
 from drb_async.judges.wire import Batches, Reply, Request, Trouble
 from drb_async.records.calls import Attempt, Batch, Bill, Signal
 from drb_async.records.scores import Model
@@ -94,8 +95,9 @@ class BatchDesk:
     async def _submit(self, model: Model, attempts: list[Attempt]) -> None:
         """The batch is recorded under a name of ours first, by which it is found again after a crash."""
         hub, name = self._hub, f"drb-{secrets.token_hex(12)}"
+        batch = Batch(name, model, time.time(), account=SERVICES[model.provider].account(name))
         with hub.dispatcher.sending():
-            stored = await hub.ledger.reserve_batch(name, model, attempts)
+            stored = await hub.ledger.reserve_batch(batch, attempts)
             lines = [(key, msgspec.json.decode(request, type=Request)) for key, request in stored]
             answer = await self._api(model).submit(name, lines)
             if isinstance(answer, str):
@@ -105,7 +107,7 @@ class BatchDesk:
         if answer.cost is None:
             self._unanswered_at[name] = time.time()
         else:
-            await self._rejected(Batch(name, model, 0, None), answer)
+            await self._rejected(batch, answer)
 
     async def _look_at(self, batch: Batch) -> Trouble | None:
         """Collects the batch if it has ended. A Trouble says that we could not learn how it stands."""
@@ -114,20 +116,13 @@ class BatchDesk:
         if isinstance(remote, Trouble):
             return remote
         if remote is None:
-            if time.time() - self._unanswered_at.get(batch.name, batch.created) > LISTING_DELAY:
-                lost = Trouble(Cause.PROVIDER, "the provider never received it", Signal.FAILED)
-                await self._rejected(batch, lost)
-            return None
+            return await self._unlisted(batch)
         if batch.remote is None:
             await self._hub.writer.run(batches.confirm, batch.name, remote)
         state = await api.state(remote)
         if isinstance(state, Trouble):
             if state.final and time.time() - batch.created < KEPT_SECONDS:
-                return Trouble(
-                    Cause.CREDENTIALS,
-                    f"{batch.model} does not know the paid batch {remote}.\nUse the key that submitted it. "
-                    f"To give it up, pass another --out with --reuse {self._settings.out}.",
-                )
+                return self._out_of_reach(batch)
             return await self._unless_lost(batch, state)
         self._has_answered = True
         if state.trouble:
@@ -138,6 +133,26 @@ class BatchDesk:
             log.info("Batch %s has ended: %s", remote, state.detail)
             return await self._take_in(batch, remote)
         return None
+
+    async def _unlisted(self, batch: Batch) -> Trouble | None:
+        """Only the account that a batch was sent to can say that it never arrived, and only for a time."""
+        if time.time() - batch.created > KEPT_SECONDS:
+            return await self._unless_lost(batch, Trouble(Cause.PROVIDER, "it is too old", final=True))
+        if batch.account != SERVICES[batch.model.provider].account(batch.name):
+            return self._out_of_reach(batch)
+        if time.time() - self._unanswered_at.get(batch.name, batch.created) > LISTING_DELAY:
+            await self._rejected(
+                batch, Trouble(Cause.PROVIDER, "the provider never received it", Signal.FAILED)
+            )
+        return None
+
+    def _out_of_reach(self, batch: Batch) -> Trouble:
+        return Trouble(
+            Cause.CREDENTIALS,
+            f"{batch.model} does not know batch {batch.remote or batch.name}, which may have been paid for.\n"
+            "Use the key that submitted it. "
+            f"To give it up, pass another --out with --reuse {self._settings.out}.",
+        )
 
     async def _take_in(self, batch: Batch, remote: str) -> Trouble | None:
         hub, price = self._hub, price_of(batch.model, self._settings.price)
@@ -171,7 +186,7 @@ class BatchDesk:
         """Providers delete old batches. What such a one cost is unknown, so it stays charged."""
         if not (trouble.final and trouble.cause is Cause.PROVIDER):
             return trouble
-        log.warning("Batch %s can no longer be collected: %s", batch.remote, trouble.detail)
+        log.warning("Batch %s can no longer be collected: %s", batch.remote or batch.name, trouble.detail)
         await self._close(batch, msgspec.structs.replace(trouble, cost=None), counts=False)
         return None
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 import anyio
 
 from drb_async.errors import Cause, StorageError, Unfinished
+from drb_async.keys import without_keys
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
@@ -15,7 +16,7 @@ T = TypeVar("T")
 _WAITING = (Cause.DEFERRED, Cause.BUDGET, Cause.DEADLINE, Cause.INTERRUPTED)
 
 
-async def attempt(step: Awaitable[T]) -> T | Unfinished:
+async def attempt(step: Awaitable[T], about: str = "A step") -> T | Unfinished:
     """A failure as a value. Only StorageError is raised, since nothing could record it."""
     try:
         return await step
@@ -25,8 +26,8 @@ async def attempt(step: Awaitable[T]) -> T | Unfinished:
     except StorageError:
         raise
     except Exception as error:
-        log.exception("A step failed through a fault in drb_async.")
-        return Unfinished(Cause.INTERNAL, f"{type(error).__name__}: {error}"[:200])
+        log.exception("%s failed through a fault in drb_async.", about)
+        return Unfinished(Cause.INTERNAL, without_keys(repr(error))[:200])
 
 
 async def each(step: Callable[[Item], Awaitable[T]], items: Sequence[Item]) -> list[T]:

@@ -84,12 +84,18 @@ class Spending(Struct, frozen=True):
     def total(self) -> int:
         return self.settled + self.unknown + self.reserved
 
+    def __str__(self) -> str:
+        bounds = {"unknown": self.unknown, "reserved": self.reserved}
+        held = (f"up to ${amount / MICRO:,.2f} {name}" for name, amount in bounds.items() if amount)
+        return ", ".join([f"${self.settled / MICRO:,.2f} spent", *held])
+
 
 class Batch(Struct, frozen=True):
     name: str
     model: Model
     created: float
-    remote: str | None
+    remote: str | None = None
+    account: str = ""  # a hash of the key that submitted it; empty if that is not known
 
 
 class Load(Struct, frozen=True):

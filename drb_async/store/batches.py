@@ -1,6 +1,5 @@
 """Requests that wait for a batch, batches that are out, and what they returned."""
 
-import time
 from collections.abc import Sequence
 from sqlite3 import Connection
 
@@ -34,15 +33,15 @@ def queued(db: Connection) -> list[tuple[Attempt, Model, int]]:
     ]
 
 
-def begin(db: Connection, name: str, model: Model, attempts: dict[int, Attempt]) -> list[tuple[str, str]]:
+def begin(db: Connection, batch: Batch, attempts: dict[int, Attempt]) -> list[tuple[str, str]]:
     """Records a batch and its reservations, and returns its (key, request) lines."""
     db.execute(
-        "INSERT INTO batches (name, model, created) VALUES (?, ?, ?)",
-        (name, msgspec.json.encode(model).decode(), time.time()),
+        "INSERT INTO batches (name, model, created, account) VALUES (?, ?, ?, ?)",
+        (batch.name, msgspec.json.encode(batch.model).decode(), batch.created, batch.account),
     )
     lines = []
     for id, attempt in attempts.items():
-        ledger.reserve(db, id, attempt, name)
+        ledger.reserve(db, id, attempt, batch.name)
         (request,) = db.execute("SELECT request FROM queue WHERE key = ?", (attempt.key,)).fetchone()
         lines.append((attempt.key, unpack(request)))
     return lines
@@ -53,12 +52,8 @@ def confirm(db: Connection, name: str, remote: str) -> None:
 
 
 def outstanding(db: Connection) -> list[Batch]:
-    return [
-        Batch(name, msgspec.json.decode(model, type=Model), created, remote)
-        for name, model, created, remote in db.execute(
-            "SELECT name, model, created, remote FROM batches ORDER BY created"
-        )
-    ]
+    rows = db.execute("SELECT name, model, created, remote, account FROM batches ORDER BY created")
+    return [Batch(name, msgspec.json.decode(model, type=Model), *rest) for name, model, *rest in rows]
 
 
 def open_lines(db: Connection, name: str) -> dict[str, tuple[int, int]]:

@@ -1,5 +1,6 @@
 """What a task's work is expected to cost. `plan` adds these up, and the hub paces the budget by them."""
 
+import logging
 from collections.abc import Iterator, Mapping
 
 from drb_async.citations.estimate import expected_load as citation_load
@@ -14,21 +15,27 @@ from drb_async.sweep.agenda import Todo, Work
 from drb_async.sweep.methods import Methods
 from drb_async.sweep.reading import Reading
 
+log = logging.getLogger(__name__)
+
 
 def loads(
     work: Work, task: Task, methods: Methods, read: Mapping[str, Reading]
 ) -> Iterator[tuple[Todo, Load]]:
-    """`read` is by agent."""
+    """`read` is by agent. A report with no estimate is still scored, since the cap rests on none."""
     warm, has_rubric = work.has_race_score, task.rubric is not None
     for todo in work.todos:
-        reading = read[todo.job.agent]
-        if todo.job.purpose == "citations":
-            yield from ((todo, load) for load in _citation_loads(todo, task, methods, reading))
-        elif not todo.is_reference:
-            if not has_rubric:
-                yield todo, rubric.expected_load(methods.of["race"].judge, task)
-            yield from ((todo, load) for load in _race_loads(task, methods, reading, warm=warm))
-            warm = has_rubric = True
+        if (reading := read.get(todo.job.agent)) is None:
+            continue
+        try:
+            if todo.job.purpose == "citations":
+                yield from ((todo, load) for load in _citation_loads(todo, task, methods, reading))
+            elif not todo.is_reference:
+                if not has_rubric:
+                    yield todo, rubric.expected_load(methods.of["race"].judge, task)
+                yield from ((todo, load) for load in _race_loads(task, methods, reading, warm=warm))
+                warm = has_rubric = True
+        except Exception:
+            log.info("No estimate for report %s of %s.", reading.report.id, todo.job.agent, exc_info=True)
 
 
 def _citation_loads(todo: Todo, task: Task, methods: Methods, reading: Reading) -> Iterator[Load]:

@@ -7,6 +7,7 @@ from functools import partial
 
 import anyio
 from anyio.lowlevel import checkpoint
+from msgspec.structs import replace
 
 from drb_async.citations.check import Checker
 from drb_async.citations.official.extraction import extract_claims
@@ -48,23 +49,29 @@ class Pipeline:
 
     async def run(self, work: Work) -> None:
         """Evaluates every agent's report on one task. What it cannot finish stays unfinished in run.db."""
-        # Either the run is stopping, or the cap does not reach this task.
-        with suppress(Unfinished, StorageError):
-            task, reports = await self._hub.load(work.task, work.agents())
-            read = await self._extract(work, reports)
-            lease = await self._hub.open_task(work.rank, self._estimates(work, task, read))
-            async with holding(self._hub, lease), anyio.create_task_group() as group:
-                group.start_soon(self._race, work, task, read)
-                if "race" in self._methods.of:
-                    # At the start, RACE calls fill the slots sooner than pages can. Fetching would slow the
-                    # tasks behind this one, so it lets a slot's worth of them be extracted first.
-                    async with self._extracting.slot(work.rank + self._settings.concurrency):
-                        pass
-                for todo in work.todos:
-                    if todo.job.purpose == "citations":
-                        group.start_soon(
-                            self._record, todo, partial(self._citations, todo, task, read[todo.job.agent])
-                        )
+        with suppress(StorageError):
+            failure = await attempt(self._evaluate(work), f"Task {work.task}")
+            # Any other cause says that the run is stopping, or that the cap does not reach this task.
+            if failure and failure.cause is Cause.INTERNAL:
+                await self._fail(work.todos, failure)
+
+    async def _evaluate(self, work: Work) -> None:
+        task, reports = await self._hub.load(work.task, work.agents())
+        read = await self._extract(work, reports)
+        work = replace(work, todos=tuple(todo for todo in work.todos if todo.job.agent in read))
+        lease = await self._hub.open_task(work.rank, self._estimates(work, task, read))
+        async with holding(self._hub, lease), anyio.create_task_group() as group:
+            group.start_soon(self._race, work, task, read)
+            if "race" in self._methods.of:
+                # At the start, RACE calls fill the slots sooner than pages can. Fetching would slow the
+                # tasks behind this one, so it lets a slot's worth of them be extracted first.
+                async with self._extracting.slot(work.rank + self._settings.concurrency):
+                    pass
+            for todo in work.todos:
+                if todo.job.purpose == "citations":
+                    group.start_soon(
+                        self._record, todo, partial(self._citations, todo, task, read[todo.job.agent])
+                    )
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):
@@ -73,12 +80,20 @@ class Pipeline:
                 await judge.close()
 
     async def _extract(self, work: Work, reports: Sequence[Report]) -> dict[str, Reading]:
-        read = {}
+        """A report that cannot be read is left out, and recorded as unfinished."""
+
+        async def extract(report: Report) -> Reading:
+            await checkpoint()
+            return read_report(report, self._methods)
+
         async with self._extracting.slot(work.rank):
-            for report in reports:
-                read[report.agent] = read_report(report, self._methods)
-                await checkpoint()
-        return read
+            read = {
+                r.agent: await attempt(extract(r), f"Reading report {r.id} of {r.agent}") for r in reports
+            }
+        for agent, outcome in read.items():
+            if isinstance(outcome, Unfinished):
+                await self._fail([todo for todo in work.todos if todo.job.agent == agent], outcome)
+        return {agent: reading for agent, reading in read.items() if isinstance(reading, Reading)}
 
     def _judge_of(self, family: Family) -> Judge:
         return self.judges[self._methods.of[family].judge]
@@ -137,12 +152,21 @@ class Pipeline:
         self, todo: Todo, step: Callable[[], Awaitable[RaceScore | CitationCounts]]
     ) -> Cause | None:
         """Stores the step's result or its failure. An exception that left here would cancel paid siblings."""
-        with suppress(StorageError):  # the run is stopping, and there is nowhere to record it
+
+        async def score() -> None:
             await self._hub.begin(todo.job, todo.metrics, todo.fingerprint)
-            outcome = await attempt(step())
-            await self._hub.finish(todo.job, todo.metrics, outcome)
-            return outcome.cause if isinstance(outcome, Unfinished) else None
+            await self._hub.finish(todo.job, todo.metrics, await step())
+
+        with suppress(StorageError):  # the run is stopping, and there is nowhere to record it
+            if failure := await attempt(score(), f"{todo.job.agent}'s report on task {todo.job.task}"):
+                await attempt(self._fail([todo], failure))
+            return failure.cause if failure else None
         return Cause.STORAGE
+
+    async def _fail(self, todos: Sequence[Todo], failure: Unfinished) -> None:
+        for todo in todos:
+            await self._hub.begin(todo.job, todo.metrics, todo.fingerprint)
+            await self._hub.finish(todo.job, todo.metrics, failure)
 
     def _estimates(self, work: Work, task: Task, read: dict[str, Reading]) -> list[tuple[Job, int]]:
         expected: Counter[Job] = Counter()

@@ -8,15 +8,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drb_async.judges.prices import price_of
-from drb_async.records.calls import MICRO, Load
+from drb_async.records.calls import MICRO, Load, Spending
 from drb_async.records.identity import page_url
 from drb_async.records.reports import Extraction
 from drb_async.settings import Settings
 from drb_async.store import ledger, pages, reports, work
 from drb_async.sweep import costs
 from drb_async.sweep.agenda import Scope, Work
-from drb_async.sweep.methods import describe
+from drb_async.sweep.methods import LOCAL, describe
+from drb_async.sweep.prepare import pages_to_refetch
 from drb_async.sweep.reading import read_report
+from drb_async.web.setup import uses_jina
 
 # How far below and above the middle estimate calls, dollars and time may fall.
 LOW, HIGH = 0.72, 1.42
@@ -53,9 +55,11 @@ class Plan(Struct, frozen=True):
     dollars: Range
     seconds: Range
     budget: float
-    spent: float
+    spent: float  # all that the cap counts
+    unknown: float  # the part of `spent` that calls of unknown outcome hold, at their worst case
     tasks_covered: Range  # of those left, by what remains of the budget
     reserved: float  # the part of `spent` that batches and calls in flight hold, at their worst case
+    free: bool  # nothing that could send a bill takes part
     batched: bool  # then `seconds` leaves out the wait for the provider
     # From here on a quick plan, which reads only a sample of the reports, holds nothing.
     agents: dict[str, AgentPlan] = {}
@@ -66,8 +70,8 @@ class Plan(Struct, frozen=True):
     notices: list[str] = []  # about the judges
 
     def spent_in_words(self) -> str:
-        held = f", ${self.reserved:,.2f} reserved" if self.reserved else ""
-        return f"${max(0, self.spent - self.reserved):,.2f} spent{held}"
+        parts = (self.spent - self.unknown - self.reserved, self.unknown, self.reserved)
+        return str(Spending(*(round(part * MICRO) for part in parts)))
 
 
 def make_plan(
@@ -100,8 +104,10 @@ def make_plan(
         seconds=_range(tally.seconds(scale)),
         budget=settings.budget,
         spent=spent,
+        unknown=spending.unknown / MICRO,
         tasks_covered=Range(*covered),
         reserved=spending.reserved / MICRO,
+        free=tally.is_free(),
         batched=settings.tier == "batch" and tally.calls > 0,
     )
     if sample is not None:
@@ -112,7 +118,10 @@ def make_plan(
         urls=len(tally.urls),
         urls_to_fetch=tally.hosts.total(),
         busiest_hosts=tally.hosts.most_common(5),
-        problems=list(_unread_citations(tally.agents)) if "citations" in scope.methods.of else [],
+        problems=[
+            *tally.faults,
+            *(_unread_citations(tally.agents) if "citations" in scope.methods.of else ()),
+        ],
     )
 
 
@@ -136,23 +145,41 @@ class _Tally:
         self._db, self._settings, self._methods = db, scope.methods.fetching(settings), scope.methods
         self._prices = {model: price_of(model, settings.price) for model in scope.methods.models()}
         self.agents: dict[str, AgentPlan] = {}
+        self.faults: list[str] = []
         self.urls: set[str] = set()
+        self._refetch = pages_to_refetch(db, settings, scope)
         self.hosts: Counter[str] = Counter()  # of the pages still to fetch
         self.todos = self._cost = 0
         self.calls = self._busy = self._longest = self._local = 0.0
 
     def add(self, one: Work) -> None:
-        task, found = reports.load_with_reports(self._db, one.task, one.agents())
-        read = {report.agent: read_report(report, self._methods) for report in found}
         self.todos += len(one.todos)
+        task, found = reports.load_with_reports(self._db, one.task, one.agents())
+        read = {}
+        for report in found:
+            try:
+                read[report.agent] = read_report(report, self._methods)
+            except Exception as error:
+                fault = f"a fault in drb_async will leave it unfinished ({error!r:.200})"
+                self.faults.append(f"{report.agent}, report {report.id}: {fault}.")
         for agent, extraction in read.items():
             self._count(agent, extraction)
             # Of a report that was cut short, only the claims without an outcome are left to pay for.
             if self._settings.replicates == 1 and (done := work.checked_claims(self._db, agent, one.task, 0)):
-                left = tuple(claim for n, claim in enumerate(extraction.claims) if n not in done)
+                left = tuple(
+                    claim
+                    for n, claim in enumerate(extraction.claims)
+                    if n not in done or page_url(claim.url or "") in self._refetch
+                )
                 read[agent] = replace(extraction, claims=left)
         for todo, load in costs.loads(one, task, self._methods, read):
             self._add_load(load, todo.job.purpose)
+
+    def is_free(self) -> bool:
+        settings = self._settings
+        # The workers of a cluster may have a key for the reader.
+        reader = uses_jina(settings) or (settings.cluster and settings.fetcher == "auto")
+        return {*self._methods.models()} <= {LOCAL} and (settings.offline or not reader)
 
     def cost(self) -> float:
         reader = self._settings.fetcher == "jina" and not self._settings.offline
@@ -181,7 +208,7 @@ class _Tally:
         if "citations" in self._methods.of:
             for url in {page_url(claim.url) for claim in extraction.claims if claim.url} - self.urls:
                 self.urls.add(url)
-                if pages.link_of(self._db, url) is None:
+                if url in self._refetch or pages.link_of(self._db, url) is None:
                     self.hosts[url.partition("://")[2].partition("/")[0].rpartition("@")[2]] += 1
 
     def _add_load(self, load: Load, purpose: str) -> None:

@@ -78,4 +78,13 @@ def _from_file(db: Connection, path: Path, fields: Fields) -> Iterator[tuple[str
 
 
 def _cleaned(report: Report | None) -> str | None:
-    return (clean(report.article, report.sources).strip() or None) if report else None
+    if report is None:
+        return None
+    try:
+        return clean(report.article, report.sources).strip() or None
+    except Exception as error:
+        # Without its reference a task would get another kind of score.
+        raise UsageError(
+            f"Reference {report.id} cannot be read, through a fault in drb_async ({error!r:.200}).\n"
+            "Replace or remove it. Nothing has been spent."
+        ) from error

@@ -96,6 +96,39 @@ def test_paid_batch_is_not_given_up_when_another_key_cannot_see_it(study):
     assert study.provider.rebought == 0
 
 
+@pytest.mark.parametrize(
+    "variable", ["OPENAI_API_KEY", "OPENAI_PROJECT_ID", None], ids=["key", "project", "format 1"]
+)
+def test_unconfirmed_batch_that_another_account_cannot_see_is_not_bought_again(study, monkeypatch, variable):
+    monkeypatch.setattr(batching, "LISTING_DELAY", 0)
+    provider = study.fill().provider
+    provider.key, provider.batches.polls = None, math.inf
+    study.evaluate(tier="batch", metrics="fact", wait=False)
+    study.sql("UPDATE batches SET remote = NULL, account = iif(?, account, '')", bool(variable))
+    made, provider.batches.made = provider.batches.made, []
+    provider.batches.finish()
+    with monkeypatch.context() as other, pytest.raises(UsageError, match="key that submitted it"):
+        other.setenv(variable or "OPENAI_API_KEY", "sk-of-another-account")
+        study.evaluate(tier="batch")
+    assert (provider.batches.made, provider.count) == ([], 0)
+    assert provider.env["OPENAI_API_KEY"].encode() not in (study.out / "run.db").read_bytes()
+
+    # A new key of the first account finds it.
+    provider.batches.made = made
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-rotated-since-then")
+    assert study.evaluate(tier="batch").complete
+    assert provider.rebought == 0
+
+
+def test_unconfirmed_batch_too_old_to_be_listed_stays_charged(study):
+    desk = study.fill().provider.batches
+    desk.polls = math.inf
+    reserved = study.evaluate(tier="batch", metrics="fact", wait=False).summary.spending.reserved
+    study.sql("UPDATE batches SET remote = NULL, created = 0")
+    desk.made = []
+    assert study.evaluate().summary.spending.unknown == reserved > 0
+
+
 def test_account_that_was_empty_during_a_batch_stops_one_command_only(study):
     provider = study.fill(tasks=12).provider
     provider.fault = lambda call: "no_credit" if call.number > 6 else None

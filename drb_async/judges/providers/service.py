@@ -7,6 +7,7 @@ from msgspec import Struct
 from drb_async import keys
 from drb_async.errors import UsageError
 from drb_async.records.calls import Tier
+from drb_async.records.identity import digest
 from drb_async.records.scores import Family
 
 
@@ -18,9 +19,14 @@ class Service(Struct, frozen=True, kw_only=True):
     tiers: tuple[Tier, ...]
     price_list: str | None  # its id in genai-prices
     judges: dict[Family, str]  # the models used when its key is the first one set
+    account_variables: tuple[str, ...] = ()  # those that choose among the accounts of one key
 
     def key(self) -> str | None:
         return keys.key(self.key_variable)
+
+    def account(self, salt: str) -> str:
+        """Differs whenever the account may, and does not reveal the key."""
+        return digest(salt, self.url(), self.key(), *map(keys.variable, self.account_variables))
 
     def url(self) -> str:
         url = keys.variable(self.url_variable) or self.default_url
@@ -52,6 +58,7 @@ SERVICES = {
         tiers=("standard", "flex", "batch"),
         price_list="openai",
         judges={"citations": "gpt-5.4-mini", "race": "gpt-5.5"},
+        account_variables=("OPENAI_ORG_ID", "OPENAI_PROJECT_ID"),
     ),
     "gemini": Service(
         title="Gemini",
