@@ -70,7 +70,7 @@ def _resampled_sums(columns: _Floats) -> _Floats:
 def _sample(figure: Figure, tallies: Sequence[Tally], sums: Mapping[str, _Floats]) -> Sample:
     draws = np.zeros(DRAWS)
     for ratio in figure.ratios:
-        quotients = np.full(DRAWS, ratio.otherwise, dtype=float)
+        quotients = np.full(DRAWS, np.nan)
         np.divide(sums[ratio.count], sums[ratio.divisor], out=quotients, where=sums[ratio.divisor] > 0)
         draws += ratio.weight * quotients
     divisor = figure.ratios[0].divisor

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from drb_async.judges.models import substitutes
 from drb_async.records.scores import FAMILY, Family, Metric, Model
 from drb_async.reports.benchmark import TASK_COUNT
 from drb_async.results.records import Board
@@ -33,6 +34,8 @@ def _reasons(
     if not _is(method.judge, wanted := _LEADERBOARD_JUDGES[FAMILY[metric]]):
         other = f"is not {wanted.name} at {wanted.effort} effort"
         yield f"the judge {'is unknown' if method.judge.provider == 'unknown' else other}"
+    if others := substitutes(method, run.judged_by[FAMILY[metric]]):
+        yield f"{', '.join(others)} answered in place of {method.judge.name}"
     if method.cleaner and not _is(method.cleaner, wanted := _LEADERBOARD_JUDGES["race"], effort=False):
         yield f"the reports were not cleaned by {wanted.name}"
     if method.skip_cleaning:

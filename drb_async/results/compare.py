@@ -16,7 +16,7 @@ from drb_async.results.concordance import rank_correlation, verdict_agreement
 from drb_async.results.display import counted, some
 from drb_async.results.figures import MISSING, Tally, figures_of, value_of
 from drb_async.results.footnotes import FAMILIES, describe
-from drb_async.results.ranking import sheets
+from drb_async.results.ranking import is_selected
 from drb_async.results.records import Difference, Measure
 from drb_async.results.tallies import Run, read_run
 from drb_async.store import file, listing, notes
@@ -28,18 +28,19 @@ __all__ = ["Comparison", "compare"]
 _WATCHED: dict[Measure, tuple[str, ...]] = {
     "race": ("overall_score",),
     "absolute": ("overall_score",),
-    "fact": ("citation_accuracy", "effective_citations_paper", "link_works"),
-    "audit": ("fact_check",),
+    "fact": ("citation_accuracy_paper", "effective_citations_paper", "link_works"),
+    "audit": ("fact_check_mean",),
 }
 _Pair = tuple[str, str]
 
 
 class _Overlap(Struct, frozen=True):
-    """One agent's tallies on the tasks that both runs finished."""
+    """Two agents' tallies on the tasks that both answered and both runs finished."""
 
     suite: Suite
     measure: Measure
     agents: _Pair
+    tasks: list[str]
     a: list[Tally]
     b: list[Tally]
 
@@ -59,7 +60,7 @@ def compare(a: Path, b: Path, agents: _Pair | None = None) -> Comparison:
         same = [(p, t) for p, t in both if first.reports[p[0]][t].digest == second.reports[p[1]][t].digest]
         changed = len(both) > len(same) and not (first.imported or second.imported)
         verdicts = verdict_agreement(_claims(db_a, first, db_b, second, same))
-        cautions = [*_left_out(first, second, pairs), *_cautions(db_a, first, db_b, second, changed)]
+        cautions = [*_left_out(first, second, pairs, overlaps), *_cautions(db_a, first, db_b, second, changed)]
     shifts = _shifts(overlaps)
     worse = any(s.watched and s.change.significant and (s.change.value or 0) < 0 for s in shifts)
     return Comparison(
@@ -99,21 +100,18 @@ def _overlaps(first: Run, second: Run, measure: Measure, pairs: Sequence[_Pair])
                 and not (a[task] is b[task] is MISSING)
             ]
             if tasks:
-                yield _Overlap(suite, measure, pair, [a[t] for t in tasks], [b[t] for t in tasks])
+                yield _Overlap(suite, measure, pair, tasks, [a[t] for t in tasks], [b[t] for t in tasks])
 
 
 def _cells(run: Run, measure: Measure) -> dict[str, dict[str, Tally]]:
-    """An empty report is a failure to answer, even on a task that no other agent of its run answered."""
-    asked = ("race" if measure == "absolute" else measure) in run.metrics
-    cells = {
-        agent: {task: MISSING for task, report in own.items() if asked and report.characters == 0}
+    """An empty report is an answer, and scores 0. A task with no report was never tried, and has no cell."""
+    if ("race" if measure == "absolute" else measure) not in run.metrics:
+        return {}
+    return {
+        agent: {t: MISSING for t, r in own.items() if r.characters == 0 and is_selected(run, measure, agent, t)}
+        | run.judged(measure, agent)
         for agent, own in run.reports.items()
     }
-    for suite in get_args(Suite):
-        if sheet := sheets(run, suite).get(measure):
-            for agent, own in sheet.cells.items():
-                cells[agent].update(own)
-    return cells
 
 
 def _shifts(overlaps: Sequence[_Overlap]) -> tuple[Shift, ...]:
@@ -159,19 +157,31 @@ def _claims(
             yield task, ours, theirs
 
 
-def _left_out(first: Run, second: Run, pairs: Sequence[_Pair]) -> Iterator[str]:
-    for side, (name, run, other) in enumerate((("A", first, second), ("B", second, first))):
+def _left_out(first: Run, second: Run, pairs: Sequence[_Pair], overlaps: Sequence[_Overlap]) -> Iterator[str]:
+    answered = {(a, b): (first.reports[a].keys(), second.reports[b].keys()) for a, b in pairs}
+    for side, (name, run) in enumerate((("A", first), ("B", second))):
         if alone := [agent for agent in run.reports if all(agent != pair[side] for pair in pairs)]:
             yield f"Agents of {name} that are not compared: {some(alone)}."
-        if tasks := {task for pair in pairs for task in run.reports[pair[side]]} - other.tasks.keys():
-            yield f"Only {name} has reports for {counted(len(tasks), 'task')}, which no figure here covers."
+        if tasks := {task for both in answered.values() for task in both[side] - both[1 - side]}:
+            yield f"Only {name} has reports for {counted(len(tasks), 'task')}, which are left out."
+    unjudged = {
+        task
+        for (a, b), (ours, theirs) in answered.items()
+        for task in (ours & theirs).difference(*(one.tasks for one in overlaps if one.agents == (a, b)))
+        if (first.reports[a][task].characters, second.reports[b][task].characters) != (0, 0)
+    }
+    if unjudged:
+        yield f"Left out too: {counted(len(unjudged), 'task')} that both answered, but A or B did not judge."
 
 
 def _cautions(db_a: Connection, first: Run, db_b: Connection, second: Run, changed: bool) -> Iterator[str]:
     for family, method in first.methods.items():
-        if (other := second.methods.get(family, method)) != method:
+        if (other := second.methods.get(family)) is None:
+            continue
+        a, b = describe(method, first.judged_by[family]), describe(other, second.judged_by[family])
+        if other != method or a != b:
             both = " The reports differ too, so a shift may come from either." if changed else ""
-            yield f"{FAMILIES[family]}. A: {describe(method)}. B: {describe(other)}.{both}"
+            yield f"{FAMILIES[family]}. A: {a}. B: {b}.{both}"
     ours, theirs = (notes.read(db, "reference", str) or "the benchmark's" for db in (db_a, db_b))
     if ours != theirs and "race" in first.methods and "race" in second.methods:
         yield f"RACE's reference is {ours} in A and {theirs} in B, which moves the scores by itself."

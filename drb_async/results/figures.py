@@ -23,7 +23,6 @@ class Ratio(Struct, frozen=True):
     count: str
     divisor: str
     weight: float = 1.0
-    otherwise: float = math.nan  # when the divisor is 0
 
 
 class Figure(Struct, frozen=True):
@@ -48,19 +47,21 @@ def _scores(unit: Literal["mean", "out of ten"]) -> dict[str, Figure]:
     }
 
 
-# The first figure of each measure is its headline, by which agents are ranked.
+# The first figure of each measure is its headline, by which agents are ranked. It is a mean over
+# tasks: a pooled share would rise when an agent leaves out its bad reports.
 _FIGURES: dict[Measure, dict[str, Figure]] = {
     "race": _scores("mean"),
     "absolute": _scores("out of ten"),
     "fact": {
+        "citation_accuracy_paper": Figure("Mean accuracy", (Ratio("accuracy", "tasks"),), "mean", True),
         "citation_accuracy": _share("Citation accuracy", "supported", "known", main=True),
         "effective_citations": Figure("Effective citations", (Ratio("supported", "citing"),), "number", True),
-        "citation_accuracy_paper": Figure("Accuracy (paper)", (Ratio("accuracy", "tasks"),), "mean"),
         "effective_citations_paper": Figure("Effective (paper)", (Ratio("supported", "tasks"),), "number"),
         "link_works": _share("Link Works", "readable", "followed", main=True),
         "unknown": _share("Unknown", "unknown", "pairs"),
     },
     "audit": {
+        "fact_check_mean": Figure("Mean Fact Check", (Ratio("fact_check", "tasks"),), "mean", True),
         "fact_check": _share("Fact Check", "supported", "pairs", main=True),
         "link_works": _share("Link Works", "readable", "pairs", main=True),
         "relevant_content": _share("Relevant Content", "relevant", "pairs", main=True),
@@ -77,8 +78,7 @@ def figures_of(measure: Measure, weights: tuple[float, float] | None = None) -> 
     if measure != "combined":
         return _FIGURES[measure]
     race, accuracy = weights or (0, 0)
-    # An agent that cites nothing has no accuracy, and must not escape that part of the score.
-    ratios = (Ratio("overall_score", "tasks", race), Ratio("supported", "known", accuracy, otherwise=0))
+    ratios = (Ratio("overall_score", "tasks", race), Ratio("accuracy", "tasks", accuracy))
     return {"combined_score": Figure("Combined", ratios, "mean", main=True)}
 
 
@@ -114,13 +114,15 @@ def fact_tally(claims: Sequence[StoredClaim], counts: CitationCounts) -> Tally:
 
 def audit_tally(claims: Sequence[StoredClaim], counts: CitationCounts) -> Tally:
     readable = [claim for claim in claims if claim.link is Link.READABLE]
+    supported = sum(claim.verdict == "supported" for claim in readable)
     return {
         **_ANSWERED,
         **_link_counts([claim for claim in claims if not claim.inherited], counts),
         "pairs": len(claims),
         "readable": len(readable),
         "relevant": sum(bool(claim.relevant) for claim in readable),
-        "supported": sum(claim.verdict == "supported" for claim in readable),
+        "supported": supported,
+        "fact_check": supported / len(claims) if claims else 0,
         "blocked": sum(claim.link in KEPT_OUT for claim in claims),
         "statements": len({(claim.text, claim.start, claim.end) for claim in claims}),
         "supported_statements": len(
@@ -149,7 +151,7 @@ def value_of(figure: Figure, tallies: Sequence[Tally]) -> float | None:
     value = 0.0
     for ratio in figure.ratios:
         divisor = total(tallies, ratio.divisor)
-        value += ratio.weight * (total(tallies, ratio.count) / divisor if divisor else ratio.otherwise)
+        value += ratio.weight * (total(tallies, ratio.count) / divisor if divisor else math.nan)
     return None if math.isnan(value) else value
 
 

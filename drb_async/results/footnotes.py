@@ -1,8 +1,9 @@
 """What a reader must know beside the figures."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
+from drb_async.judges.models import credited, is_same_model
 from drb_async.records.scores import Family, Method
 from drb_async.results.display import counted, number, some
 from drb_async.results.figures import figures_of
@@ -20,11 +21,12 @@ _JUDGES = {"unknown": "an unknown model", "local": "the local judge, which is we
 _EVIDENCE = {"whole": "on whole pages", "first-5000": "on the first 5,000 characters of each page"}
 
 
-def describe(method: Method) -> str:
+def describe(method: Method, judged_by: Sequence[str]) -> str:
+    judge = credited(method, judged_by)
     effort = f" at {method.judge.effort} effort" if method.judge.effort else ""
     parts = (
         "imported from the official harness" if method.imported else f"{method.protocol} protocol",
-        f"judged by {_JUDGES.get(str(method.judge), method.judge)}{effort}",
+        f"judged by {_JUDGES.get(judge, judge)}{effort}",
         _EVIDENCE.get(method.evidence or ""),
         "with citations left in" if method.skip_cleaning else None,
     )
@@ -33,12 +35,11 @@ def describe(method: Method) -> str:
 
 def method_notes(summary: Summary) -> list[str]:
     """The judges and protocol, and how to read the tables."""
-    notes = [f"{FAMILIES[family]}: {describe(method)}." for family, method in summary.methods.items()]
-    notes += [
-        f"More than one model answered for {asked}: {', '.join(models)}."
-        for asked, models in summary.answered_by.items()
-        if len(models) > 1
-    ]
+    notes = []
+    for family, method in summary.methods.items():
+        notes.append(f"{FAMILIES[family]}: {describe(method, summary.judged_by[family])}.")
+        if len(versions := [by for by in summary.judged_by[family] if is_same_model(method.judge, by)]) > 1:
+            notes.append(f"More than one version of {method.judge} answered: {', '.join(versions)}.")
     if summary.comparable:
         notes.append("Comparable with the public leaderboard.")
     elif reasons := [r for metric, why in summary.not_comparable.items() if metric != "audit" for r in why]:
@@ -56,12 +57,16 @@ def measure_notes(summary: Summary, board: Board, measure: Measure) -> Iterator[
     yield from _definition(summary, measure)
     if left := {agent: sum(s.unfinished.values()) for agent, s in standings.items() if s.unfinished}:
         causes = sum((Counter(standing.unfinished) for standing in standings.values()), Counter[str]())
-        who = some(f"{size} for {agent}" for agent, size in sorted(left.items(), key=lambda pair: -pair[1]))
         why = ", ".join(cause.replace("_", " ") for cause, _ in causes.most_common())
         yield (
-            f"{ranking.answered_tasks - ranking.tasks} of {counted(ranking.answered_tasks, 'task')} left out "
-            f"as unfinished ({why}): {who}."
+            f"{ranking.unfinished_tasks} of {counted(ranking.answered_tasks, 'task')} left out "
+            f"as unfinished ({why}): {_who(left)}."
             + (" leaderboard.md also has each agent's figures on all its own tasks." if ranking.tasks else "")
+        )
+    if left := {agent: standing.unselected for agent, standing in standings.items() if standing.unselected}:
+        yield (
+            f"{ranking.unselected_tasks} of {counted(ranking.answered_tasks, 'task')} left out "
+            f"as not selected: {_who(left)}."
         )
     if not ranking.tasks:
         yield "No task is finished for every agent. Rows cover different tasks, so do not compare them."
@@ -70,13 +75,17 @@ def measure_notes(summary: Summary, board: Board, measure: Measure) -> Iterator[
             " Answered: the mean without those." if measure in ("race", "absolute") else ""
         )
     if absent := [agent for agent in board.agents if agent not in standings]:
-        yield f"No results were imported for {some(absent)}."
+        yield f"{'No results were imported' if summary.imported else 'No task was selected'} for {some(absent)}."
     if deviations := [standing.noise.deviation for standing in standings.values() if standing.noise]:
         headline = figures_of(measure, summary.combined_weights)[ranking.figure]
         yield (
             f"The judge's noise: over {summary.replicates} replicates, {headline.title} has a standard "
             f"deviation of at most {number(max(deviations), headline)}. The table shows the first replicate."
         )
+
+
+def _who(tasks: Mapping[str, int]) -> str:
+    return some(f"{size} for {agent}" for agent, size in sorted(tasks.items(), key=lambda pair: -pair[1]))
 
 
 def _definition(summary: Summary, measure: Measure) -> Iterator[str]:
@@ -87,10 +96,15 @@ def _definition(summary: Summary, measure: Measure) -> Iterator[str]:
     elif measure == "absolute":
         yield "These tasks have no reference, so this is the judge's weighted score from 0 to 10."
     elif measure == "fact":
-        yield "Accuracy and effective citations as the official code has them; * by the paper's formula."
+        yield (
+            "Accuracy, which sets the rank, and Eff.* are means over tasks, as in the paper. "
+            "Pooled and Effective are the official code's accuracy and effective citations."
+        )
+    elif measure == "audit":
+        yield "Fact Check, which sets the rank, is the mean over tasks. Pooled is over all claims."
     elif measure == "combined" and summary.combined_weights:
         race, accuracy = summary.combined_weights
-        yield f"It is {race:g} × RACE + {accuracy:g} × citation accuracy."
+        yield f"It is {race:g} × RACE + {accuracy:g} × mean citation accuracy."
 
 
 def agent_notes(board: Board) -> Iterator[str]:

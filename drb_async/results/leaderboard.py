@@ -23,15 +23,20 @@ _BESIDE: dict[Measure, dict[str, str]] = {
     "race": _DIMENSIONS,
     "absolute": _DIMENSIONS,
     "fact": {
+        "citation_accuracy": "Pooled",
         "effective_citations": "Effective",
-        "citation_accuracy_paper": "Acc.*",
         "effective_citations_paper": "Eff.*",
         "link_works": "Link Works",
     },
-    "audit": {"link_works": "Link Works", "relevant_content": "Relevant", "task_success": "Success"},
+    "audit": {
+        "fact_check": "Pooled",
+        "link_works": "Link Works",
+        "relevant_content": "Relevant",
+        "task_success": "Success",
+    },
     "combined": {},
 }
-_HEADLINES = {"citation_accuracy": "Accuracy"}
+_HEADLINES = {"citation_accuracy_paper": "Accuracy", "fact_check_mean": "Fact Check"}
 _READABLE = {
     "fact_check_per_statement": "Fact Check per statement",
     "fact_check_readable": "Fact Check†",
@@ -222,6 +227,7 @@ def _row(summary: Summary, board: Board, name: str) -> dict[str, object]:
             own |= {figure: found.value, f"{figure}_low": found.low, f"{figure}_high": found.high}
         own |= {"ranked_tasks": standing.ranked_tasks, "judged_tasks": standing.tasks}
         own |= {"missing": standing.missing, "unfinished": sum(standing.unfinished.values())}
+        own |= {"unselected": standing.unselected}
         row |= {f"{measure}_{key}": value for key, value in own.items()}
     for field in ("reports", "empty_reports", "mean_characters", "model", "depth", "mean_searches"):
         row[field] = getattr(agent, field)

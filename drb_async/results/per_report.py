@@ -8,7 +8,7 @@ from drb_async.results.records import Measure
 from drb_async.results.tallies import Run
 
 # For one report these repeat another figure.
-_REPEATS = ("overall_answered", "effective_citations_paper")
+_REPEATS = ("overall_answered", "effective_citations_paper", "fact_check_mean")
 
 
 def report_figures(

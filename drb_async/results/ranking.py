@@ -29,7 +29,8 @@ class Sheet(Struct, frozen=True):
     measure: Measure
     figures: dict[str, Figure]
     tasks: list[str]  # those that some agent answered
-    cells: dict[str, dict[str, Tally]]  # by agent, then task; work that we left unfinished has none
+    cells: dict[str, dict[str, Tally]]  # by agent, then task; unfinished and unselected work has none
+    unselected: dict[str, set[str]]  # by agent
 
     @property
     def headline(self) -> str:
@@ -63,9 +64,13 @@ def _sheet(run: Run, suite: Suite, measure: Measure) -> Sheet:
         relative = task.has_reference or run.imported
         return task.suite == suite and ("race" not in _NEEDS[measure] or relative != (measure == "absolute"))
 
-    agents = agents_in(run, suite)
     cells = {
-        agent: {t: tally for t, tally in run.judged(measure, agent).items() if fits(t)} for agent in agents
+        agent: {t: tally for t, tally in run.judged(measure, agent).items() if fits(t)}
+        for agent in agents_in(run, suite)
+    }
+    unselected = {
+        agent: {t for t in filter(fits, run.tasks) if t not in own and not is_selected(run, measure, agent, t)}
+        for agent, own in cells.items()
     }
     if run.imported:
         # The harness drops its failures without a word, so a row that is not there is not the agent's fault.
@@ -73,15 +78,23 @@ def _sheet(run: Run, suite: Suite, measure: Measure) -> Sheet:
         tasks = {task for agent, own in cells.items() for task in (*own, *_causes(run, measure, agent))}
         tasks = set(filter(fits, tasks))
     else:
+        # An agent of which nothing was asked would leave no task to rank the others on.
+        every = set(filter(fits, run.tasks))
+        cells = {agent: own for agent, own in cells.items() if every - unselected[agent]}
         answered = {
             agent: {task for task, report in run.reports[agent].items() if report.characters and fits(task)}
-            for agent in agents
+            for agent in cells
         }
         tasks = set().union(*answered.values())
         for agent, own in cells.items():
-            missing = (t for t in tasks - answered[agent] if (agent, t) not in run.answered_otherwise)
-            own.update(dict.fromkeys(missing, MISSING))
-    return Sheet(measure, figures_of(measure, run.weights), sorted(tasks), cells)
+            missing = tasks - answered[agent] - unselected[agent]
+            own.update({t: MISSING for t in missing if (agent, t) not in run.answered_otherwise})
+    unselected = {agent: unselected[agent] & tasks for agent in cells}
+    return Sheet(measure, figures_of(measure, run.weights), sorted(tasks), cells, unselected)
+
+
+def is_selected(run: Run, measure: Measure, agent: str, task: str) -> bool:
+    return all(run.selections.cover(agent, metric, run.tasks[task]) for metric in _NEEDS[measure])
 
 
 def _causes(run: Run, measure: Measure, agent: str) -> dict[str, str]:
@@ -89,11 +102,12 @@ def _causes(run: Run, measure: Measure, agent: str) -> dict[str, str]:
 
 
 def why_unfinished(run: Run, sheet: Sheet, agent: str) -> dict[str, str]:
-    """The cause for each task that has no cell."""
+    """The cause for each selected task that has no cell."""
     causes = _causes(run, sheet.measure, agent)
     causes |= {task: "prompts_differ" for one, task in run.answered_otherwise if one == agent}
     usual = "no_row" if run.imported else "not_begun"
-    return {task: causes.get(task, usual) for task in sheet.tasks if task not in sheet.cells[agent]}
+    settled = sheet.cells[agent].keys() | sheet.unselected[agent]
+    return {task: causes.get(task, usual) for task in sheet.tasks if task not in settled}
 
 
 def rank(run: Run, sheet: Sheet) -> tuple[Ranking, dict[str, Standing]]:
@@ -106,16 +120,17 @@ def rank(run: Run, sheet: Sheet) -> tuple[Ranking, dict[str, Standing]]:
     ties = {frozenset((gap.ahead, gap.behind)) for gap in gaps if not gap.difference.significant}
     by_language = _breakdown(sheet, common, lambda task: run.tasks[task].language)
     by_topic = _breakdown(sheet, common, lambda task: run.tasks[task].topic)
+    unfinished = {agent: why_unfinished(run, sheet, agent) for agent in sheet.cells}
     standings = {}
     for agent, cells in sheet.cells.items():
         judged = [task for task in sheet.tasks if cells.get(task, MISSING) is not MISSING]
         own = {agent: [cells[task] for task in judged]}
-        unfinished = Counter(why_unfinished(run, sheet, agent).values())
         standings[agent] = Standing(
             tasks=len(judged),
             ranked_tasks=len(common),
             missing=sum(cells[task] is MISSING for task in common),
-            unfinished=dict(sorted(unfinished.items())),
+            unfinished=dict(sorted(Counter(unfinished[agent].values()).items())),
+            unselected=len(sheet.unselected[agent]),
             rank=1 + sum(value > values[agent] for value in values.values()) if agent in values else None,
             tied_with=tuple(other for other in order if frozenset((agent, other)) in ties),
             figures=figures[agent],
@@ -125,7 +140,15 @@ def rank(run: Run, sheet: Sheet) -> tuple[Ranking, dict[str, Standing]]:
             noise=_noise(run, sheet, agent, judged),
         )
     order += [agent for agent in sheet.cells if agent not in values]
-    return Ranking(sheet.headline, len(common), len(sheet.tasks), tuple(order), gaps), standings
+    return Ranking(
+        figure=sheet.headline,
+        tasks=len(common),
+        answered_tasks=len(sheet.tasks),
+        unfinished_tasks=len(set().union(*unfinished.values())),
+        unselected_tasks=len(set().union(*sheet.unselected.values())),
+        order=tuple(order),
+        gaps=gaps,
+    ), standings
 
 
 def _gaps(in_order: Mapping[str, Sample]) -> tuple[Gap, ...]:

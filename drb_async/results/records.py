@@ -51,6 +51,7 @@ class Standing(Struct, frozen=True):
     ranked_tasks: int = 0
     missing: int = 0  # ranked tasks with no report or an empty one
     unfinished: dict[str, int] = {}  # tasks that we left, by cause
+    unselected: int = 0  # tasks that no command has asked of this agent
     rank: int | None = None  # by the headline figure alone; `tied_with` says how much that means
     tied_with: tuple[str, ...] = ()
     figures: Figures = {}  # over the ranked tasks
@@ -103,7 +104,9 @@ class Gap(Struct, frozen=True):
 class Ranking(Struct, frozen=True):
     figure: str  # the headline figure
     tasks: int  # ranked
-    answered_tasks: int  # answered by some agent: all of them are ranked once the run is complete
+    answered_tasks: int  # answered by some agent
+    unfinished_tasks: int  # for some agent
+    unselected_tasks: int  # for some agent
     order: tuple[str, ...]
     gaps: tuple[Gap, ...]
 
@@ -131,7 +134,8 @@ class Summary(Board, frozen=True):
     metrics: tuple[Metric, ...]
     protocol: str  # "fast" or "official"; "mixed" when RACE has one and the citations the other
     imported: bool
-    judges: dict[Metric, str]
+    judges: dict[Metric, str]  # it names the models that answered, if they are not the one asked for
+    judged_by: dict[Family, tuple[str, ...]]  # the models behind the stored results, as they name themselves
     methods: dict[Family, Method]
     answered_by: dict[str, tuple[str, ...]]  # the model asked for, and those that really answered
     reference: str | None  # None for the benchmark's own

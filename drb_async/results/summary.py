@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from sqlite3 import Connection
 from statistics import fmean
 
-from drb_async.judges.models import maker
+from drb_async.judges.models import credited, maker, substitutes
 from drb_async.records.calls import MICRO
 from drb_async.records.reports import Suite
 from drb_async.records.scores import FAMILY
@@ -43,7 +43,12 @@ def summary_of(db: Connection, run: Run) -> Summary:
         metrics=run.metrics,
         protocol=protocols.pop() if len(protocols) == 1 else "mixed",
         imported=run.imported,
-        judges={m: str(run.methods[FAMILY[m]].judge) for m in run.metrics if FAMILY[m] in run.methods},
+        judges={
+            metric: credited(run.methods[family], run.judged_by[family])
+            for metric in run.metrics
+            if (family := FAMILY[metric]) in run.methods
+        },
+        judged_by=run.judged_by,
         methods=run.methods,
         answered_by={
             model: tuple(sorted(by)) for model, by in sorted(ledger.models_that_answered(db).items())
@@ -91,7 +96,9 @@ def _agent(run: Run, suite: Suite, agent: str, standings: Mapping[Measure, Stand
     origins = [report.origin for report in given if report.origin]
     models, depths = sorted({origin.model for origin in origins}), {origin.depth for origin in origins}
     makers = {maker(model) for model in models} - {""}
-    judges = sorted({str(method.judge) for method in run.methods.values()})
+    judges = set()
+    for family, method in run.methods.items():
+        judges |= {*run.judged_by[family]} if substitutes(method, run.judged_by[family]) else {str(method.judge)}
     return AgentSummary(
         race=standings.get("race", Standing()),
         fact=standings.get("fact", Standing()),
@@ -105,7 +112,7 @@ def _agent(run: Run, suite: Suite, agent: str, standings: Mapping[Measure, Stand
         model=", ".join(models) or None,
         depth=depths.pop() if len(depths) == 1 else None,
         mean_searches=_mean(origin.searches for origin in origins),
-        same_maker_as=tuple(judge for judge in judges if maker(judge) in makers),
+        same_maker_as=tuple(judge for judge in sorted(judges) if maker(judge) in makers),
     )
 
 

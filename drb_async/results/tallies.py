@@ -12,8 +12,9 @@ from drb_async.records.scores import FAMILY, CitationCounts, Family, Method, Met
 from drb_async.reports.twins import answered_otherwise
 from drb_async.results.figures import Tally, audit_tally, fact_tally, score_tally
 from drb_async.results.records import Measure
-from drb_async.store import listing, notes
+from drb_async.store import answerers, listing, notes
 from drb_async.store.listing import StoredReport, StoredResult, StoredTask
+from drb_async.store.selections import Selections
 
 
 class Run(Struct, frozen=True):
@@ -26,6 +27,8 @@ class Run(Struct, frozen=True):
     finished: dict[tuple[Measure, str, int], dict[str, Tally]]  # by measure, agent and replicate, then task
     unfinished: dict[tuple[Metric, str], dict[str, str]]  # causes, by metric and agent, then task
     answered_otherwise: set[tuple[str, str]]  # agent and task: it answered a slightly different prompt
+    selections: Selections
+    judged_by: dict[Family, tuple[str, ...]]
 
     @property
     def imported(self) -> bool:
@@ -67,6 +70,8 @@ def read_run(db: Connection) -> Run:
         dict(finished),
         dict(unfinished),
         answered_otherwise(db, tasks, reports),
+        Selections(db),
+        {family: answerers.of(db, family) for family in methods},
     )
 
 

@@ -8,23 +8,23 @@ from drb_async.errors import UsageError
 from drb_async.records.identity import digest
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredTask
+from drb_async.store.selections import Selection
 
 
 def select(tasks: Sequence[StoredTask], settings: Settings) -> list[StoredTask]:
     """The chosen tasks, in an order of which every beginning is a fair sample."""
     require_among("--topics", settings.topics, {task.topic for task in tasks}, str.casefold)
     require_among("--language", filter(None, [settings.language]), {task.language for task in tasks})
-    ids, topics = set(settings.ids), {topic.casefold() for topic in settings.topics}
-    chosen = [
-        task
-        for task in fair_order(tasks)
-        if (not ids or task.id in ids)
-        and (not topics or task.topic.casefold() in topics)
-        and settings.language in (None, task.language)
-    ]
+    chosen = list(filter(selection(settings).covers, fair_order(tasks)))
     if not chosen:
         raise UsageError("--ids, --topics and --language select no task.\nWiden the selection.")
     return chosen[: settings.limit]
+
+
+def selection(settings: Settings, chosen: Iterable[str] = ()) -> Selection:
+    """`chosen` has the keys of the tasks that `select` gave."""
+    topics = frozenset(topic.casefold() for topic in settings.topics)
+    return Selection(frozenset(settings.ids), topics, settings.language, frozenset(chosen if settings.limit else ()))
 
 
 def fair_order(tasks: Iterable[StoredTask]) -> list[StoredTask]:

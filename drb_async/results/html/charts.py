@@ -109,7 +109,8 @@ def panel_charts(board: Board, measure: Measure) -> Iterator[Panels]:
 def scatter_charts(board: Board, measure: Measure) -> Iterator[Scatter]:
     if measure not in ("fact", "audit"):
         return
-    figures, rows, name = figures_of(measure), _rows(board, measure), board.rankings[measure].figure
+    figures, rows = figures_of(measure), _rows(board, measure)
+    name = "citation_accuracy" if measure == "fact" else "fact_check"
     heights = {agent: own[name] for agent, own in rows.items() if own[name].value is not None}
 
     def scatter(across: Figure, xs: dict[str, Estimate], joins: list[tuple[str, str]], note: str) -> Scatter:

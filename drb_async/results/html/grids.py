@@ -14,14 +14,18 @@ from drb_async.results.ranking import Sheet, sheets, why_unfinished
 from drb_async.results.records import Board, Measure, Summary
 from drb_async.results.tallies import Run
 
-_DIVISORS = {"known": "judged citations", "pairs": "claims"}
+# What a report's own figure is a share of.
+_SHARES = {"accuracy": ("known", "judged citations"), "fact_check": ("pairs", "claims")}
 
 
 class Cell(Struct, frozen=True, omit_defaults=True):
-    state: Literal["scored", "missing", "unfinished"]
+    state: Literal["scored", "missing", "unfinished", "unselected"]
     text: str
     note: str = ""  # what the figure covers, or the cause of unfinished work
     value: float | None = None
+
+
+_UNSELECTED = Cell("unselected", "not selected", "No command has asked for it")
 
 
 class Row(Struct, frozen=True):
@@ -54,6 +58,7 @@ def _grid(run: Run, board: Board, sheet: Sheet) -> Grid:
     for agent in board.rankings[measure].order:
         causes = why_unfinished(run, sheet, agent)
         cells = {t: _cell(sheet.cells[agent].get(t), figure, causes.get(t, "")) for t in sheet.tasks}
+        cells |= dict.fromkeys(sorted(sheet.unselected[agent]), _UNSELECTED)
         value = shown_figures(board.agents[agent].on(measure))[sheet.headline].value
         rows.append(Row(agent, number(value, figure), list(_standing(board, sheet, agent)), cells))
     title = TITLES[measure] if measure in ("race", "absolute") else figure.title
@@ -66,9 +71,9 @@ def _cell(tally: Tally | None, figure: Figure, cause: str) -> Cell:
     if tally is MISSING:
         return Cell("missing", "no report", "Missing or empty: it scores 0 and has no citations")
     value, [ratio], note = value_of(figure, [tally]), figure.ratios, ""
-    if ratio.divisor in _DIVISORS:
-        covers = f"{tally[ratio.count]:,} of {tally[ratio.divisor]:,}" if tally[ratio.divisor] else "No"
-        note = f"{covers} {_DIVISORS[ratio.divisor]}"
+    if ratio.count in _SHARES:
+        divisor, things = _SHARES[ratio.count]
+        note = f"{tally['supported']:,} of {tally[divisor]:,} {things}" if tally[divisor] else f"No {things}"
     return Cell("scored", number(value, figure), note, value)
 
 
