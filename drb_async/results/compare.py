@@ -60,7 +60,10 @@ def compare(a: Path, b: Path, agents: _Pair | None = None) -> Comparison:
         same = [(p, t) for p, t in both if first.reports[p[0]][t].digest == second.reports[p[1]][t].digest]
         changed = len(both) > len(same) and not (first.imported or second.imported)
         verdicts = verdict_agreement(_claims(db_a, first, db_b, second, same))
-        cautions = [*_left_out(first, second, pairs, overlaps), *_cautions(db_a, first, db_b, second, changed)]
+        cautions = [
+            *_left_out(first, second, pairs, overlaps),
+            *_cautions(db_a, first, db_b, second, changed),
+        ]
     shifts = _shifts(overlaps)
     worse = any(s.watched and s.change.significant and (s.change.value or 0) < 0 for s in shifts)
     return Comparison(
@@ -108,7 +111,9 @@ def _cells(run: Run, measure: Measure) -> dict[str, dict[str, Tally]]:
     if ("race" if measure == "absolute" else measure) not in run.metrics:
         return {}
     return {
-        agent: {t: MISSING for t, r in own.items() if r.characters == 0 and is_selected(run, measure, agent, t)}
+        agent: {
+            t: MISSING for t, r in own.items() if r.characters == 0 and is_selected(run, measure, agent, t)
+        }
         | run.judged(measure, agent)
         for agent, own in run.reports.items()
     }

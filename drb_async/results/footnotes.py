@@ -75,7 +75,8 @@ def measure_notes(summary: Summary, board: Board, measure: Measure) -> Iterator[
             " Answered: the mean without those." if measure in ("race", "absolute") else ""
         )
     if absent := [agent for agent in board.agents if agent not in standings]:
-        yield f"{'No results were imported' if summary.imported else 'No task was selected'} for {some(absent)}."
+        why = "No results were imported" if summary.imported else "No task was selected"
+        yield f"{why} for {some(absent)}."
     if deviations := [standing.noise.deviation for standing in standings.values() if standing.noise]:
         headline = figures_of(measure, summary.combined_weights)[ranking.figure]
         yield (

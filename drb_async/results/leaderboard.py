@@ -32,7 +32,6 @@ _BESIDE: dict[Measure, dict[str, str]] = {
         "fact_check": "Pooled",
         "link_works": "Link Works",
         "relevant_content": "Relevant",
-        "task_success": "Success",
     },
     "combined": {},
 }
@@ -42,6 +41,7 @@ _READABLE = {
     "fact_check_readable": "Fact Check†",
     "relevant_content_readable": "Relevant†",
     "blocked": "Blocked",
+    "task_success": "Success",
 }
 
 

@@ -69,7 +69,9 @@ def _sheet(run: Run, suite: Suite, measure: Measure) -> Sheet:
         for agent in agents_in(run, suite)
     }
     unselected = {
-        agent: {t for t in filter(fits, run.tasks) if t not in own and not is_selected(run, measure, agent, t)}
+        agent: {
+            t for t in filter(fits, run.tasks) if t not in own and not is_selected(run, measure, agent, t)
+        }
         for agent, own in cells.items()
     }
     if run.imported:

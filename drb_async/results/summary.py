@@ -98,7 +98,9 @@ def _agent(run: Run, suite: Suite, agent: str, standings: Mapping[Measure, Stand
     makers = {maker(model) for model in models} - {""}
     judges = set()
     for family, method in run.methods.items():
-        judges |= {*run.judged_by[family]} if substitutes(method, run.judged_by[family]) else {str(method.judge)}
+        judges |= (
+            {*run.judged_by[family]} if substitutes(method, run.judged_by[family]) else {str(method.judge)}
+        )
     return AgentSummary(
         race=standings.get("race", Standing()),
         fact=standings.get("fact", Standing()),

@@ -4,6 +4,7 @@ import time
 from sqlite3 import Connection
 
 from drb_async.records.calls import Attempt, Bill, Spending
+from drb_async.store import answerers
 
 
 def recover(db: Connection) -> int:
@@ -69,6 +70,8 @@ def memoise(db: Connection, id: int, reply: str) -> None:
            SELECT key, coalesce(answered_by, ''), coalesce(cost, 0), ? FROM attempts WHERE id = ?""",
         (reply, id),
     )
+    for row in db.execute("SELECT key, agent, task, purpose FROM attempts WHERE id = ?", (id,)).fetchall():
+        answerers.record(db, *row)
 
 
 def keep_free_reply(db: Connection, key: str, answered_by: str, reply: str) -> None:

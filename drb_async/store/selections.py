@@ -38,7 +38,7 @@ class Selections:
         return agent not in self._of or any(one.covers(task) for one in self._of[agent].get(metric, ()))
 
     def add(self, db: Connection, new: Selection, agents: Collection[str], metrics: Collection[str]) -> None:
-        """A choice that takes in all of an agent's reports replaces the earlier ones. Any other adds to them."""
+        """A choice that takes in all of an agent's reports replaces the earlier ones. Others add to them."""
         tasks, reports = {task.key: task for task in listing.tasks(db)}, listing.reports(db)
         begun: dict[str, dict[str, list[Selection]]] = {report.agent: {} for report in reports}
         for result in listing.results(db):

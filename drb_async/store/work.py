@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from drb_async.records.scores import Family
+from drb_async.records.scores import FAMILY, Family
+from drb_async.store import answerers
 from drb_async.store.listing import StoredReport, StoredResult
 
 
@@ -29,6 +30,7 @@ def discard(db: Connection, stale: Iterable[StoredResult]) -> None:
             "DELETE FROM results WHERE agent = ? AND task = ? AND replicate = ? AND metric = ?",
             (*where, result.metric),
         )
+        answerers.forget(db, result.agent, result.task, FAMILY[result.metric])
         if result.metric != "race":
             db.execute("DELETE FROM verdicts WHERE agent = ? AND task = ? AND replicate = ?", where)
 

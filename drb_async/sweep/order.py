@@ -24,7 +24,9 @@ def select(tasks: Sequence[StoredTask], settings: Settings) -> list[StoredTask]:
 def selection(settings: Settings, chosen: Iterable[str] = ()) -> Selection:
     """`chosen` has the keys of the tasks that `select` gave."""
     topics = frozenset(topic.casefold() for topic in settings.topics)
-    return Selection(frozenset(settings.ids), topics, settings.language, frozenset(chosen if settings.limit else ()))
+    return Selection(
+        frozenset(settings.ids), topics, settings.language, frozenset(chosen if settings.limit else ())
+    )
 
 
 def fair_order(tasks: Iterable[StoredTask]) -> list[StoredTask]:

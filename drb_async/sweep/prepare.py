@@ -15,10 +15,11 @@ from drb_async.reports.snapshots import read_pages
 from drb_async.reports.twins import answered_otherwise
 from drb_async.settings import Settings
 from drb_async.store import file, ledger, listing, notes, pages, reports, work
+from drb_async.store.selections import Selections
 from drb_async.sweep.agenda import Scope, discard_stale
 from drb_async.sweep.intake import Intake, ReportSource, known_tasks, take_reports
 from drb_async.sweep.methods import Methods, remember
-from drb_async.sweep.order import require_among, select
+from drb_async.sweep.order import require_among, select, selection
 from drb_async.web.walls import screen
 
 
@@ -48,6 +49,7 @@ def prepare(
     notices = _race_notices(db, tasks, intake) if "race" in methods.of else []
     scope = Scope(methods, agents, tuple(task.key for task in tasks), settings.replicates)
 
+    Selections(db).add(db, selection(settings, scope.tasks), agents, methods.metrics)
     take_pages_and_replies(db, settings)
     if settings.force:
         _force(db, scope)

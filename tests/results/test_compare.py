@@ -52,7 +52,31 @@ def test_it_says_why_a_shift_is_tied_when_its_interval_leaves_out_zero(tmp_path,
 def test_a_trial_on_a_few_tasks_is_compared_on_those(tmp_path, before):
     found = compare(before, version(tmp_path / "after", "v1", 0, seed=1, tasks=5))
     assert (found.worse, found.shifts[0].tasks, found.shifts[0].change.value) == (False, 5, 0)
-    assert found.notes == ("Only A has reports for 15 tasks, which no figure here covers.",)
+    assert found.notes == ("Only A has reports for 15 tasks, which are left out.",)
+
+
+def test_a_checkpoint_in_the_same_run_is_compared_on_the_tasks_that_both_answered(tmp_path):
+    with building(tmp_path, ["race"]) as run:
+        for id in range(8):
+            run.race("whole", id, 0.5)
+        for id in range(3):
+            run.race("early", id, 0.498)
+        run.report("early", 3)
+    found = compare(tmp_path, tmp_path, ("whole", "early"))
+    assert (found.shifts[0].tasks, found.shifts[0].change.value) == (3, approx(-0.002))
+    assert "Only A has reports for 4 tasks" in " ".join(found.notes)
+    assert "1 task that both answered, but A or B did not judge" in " ".join(found.notes)
+
+
+def test_an_agent_that_empties_its_bad_reports_is_not_better(tmp_path):
+    for name in "ab":
+        with building(tmp_path / name, ["fact", "audit"]) as run:
+            for id in range(20):
+                if name == "b" and id % 2:
+                    run.report("x", id, "")
+                else:
+                    run.citations("x", id, ["supported", "absent" if id % 2 else "supported"])
+    assert compare(tmp_path / "a", tmp_path / "b").conclusion == "B is worse than A."
 
 
 def test_verdicts_are_paired_across_protocols_though_a_model_reworded_the_claims(tmp_path):

@@ -46,6 +46,7 @@ def test_the_audit_counts_inherited_claims_and_gives_unreadable_pages_nothing(tm
         summary = summarise(run.db)
     assert values(summary.agents["a"].audit.figures) == approx(
         {
+            "fact_check_mean": (2 / 8 + 0) / 2,
             "link_works": 4 / 10,
             "relevant_content": 3 / 10,
             "fact_check": 2 / 10,
@@ -87,6 +88,24 @@ def test_an_agent_gains_nothing_by_leaving_tasks_out(tmp_path):
     assert (picky.race.tasks, picky.race.missing, picky.empty_reports) == (1, 2, 2)
     assert values(picky.fact.figures)["effective_citations_paper"] == approx(2 / 3)
     assert values(picky.audit.figures)["task_success"] == approx(1 / 3)
+
+
+def test_skipping_or_dodging_bad_reports_wins_no_rank_on_citations(tmp_path):
+    with building(tmp_path, ["fact", "audit"]) as run:
+        for id in range(12):
+            run.citations("whole", id, ["supported", "supported" if id < 3 else "absent"])
+            run.citations("silent", id, ["supported"] if id < 3 else [])
+            run.citations("padding", id, ["supported"] * 99 if id < 3 else ["absent"])
+            if id < 3:
+                run.citations("picky", id, ["supported"])
+        summary = summarise(run.db)
+    for metric, pooled in (("fact", "citation_accuracy"), ("audit", "fact_check")):
+        whole, *others = (summary.agents[a].on(metric) for a in ("whole", "picky", "silent", "padding"))
+        assert (whole.rank, whole.tied_with) == (1, ())
+        assert all(o.rank == 2 and o.figures[pooled].value > whole.figures[pooled].value for o in others)
+    for table in tables(summary)[:2]:
+        assert table.rows[0][:3] == ("1", "whole", "62.5")
+        assert table.rows[1][table.columns.index("Pooled")] == "97.1"
 
 
 def test_work_that_we_left_unfinished_enters_no_denominator(tmp_path):
@@ -156,8 +175,8 @@ def test_the_combined_score_gives_nothing_for_citing_nothing(tmp_path):
             run.citations("silent", id, [])
         summary = summarise(run.db)
     scores = {name: agent.combined.figures["combined_score"].value for name, agent in summary.agents.items()}
-    assert scores == approx({"cites": 0.6 * 0.5 + 0.4 * 3 / 4, "silent": 0.6 * 0.7})
-    assert summary.agents["silent"].fact.rank is None
+    assert scores == approx({"cites": 0.6 * 0.5 + 0.4 * (1 + 0) / 2, "silent": 0.6 * 0.7})
+    assert summary.agents["silent"].fact.rank == 2
     assert any("not official" in table.title for table in tables(summary))
 
 

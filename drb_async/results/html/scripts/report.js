@@ -29,7 +29,7 @@ async function reportView({ agent, task: key, tab }) {
     }
     if (detail?.article.trim() || detail?.claims.length) return readingPane(detail, task, here);
     if (!detail) return plain(notice("This run holds no report by this agent for this task."));
-    const isScored = cells.some(({ cell }) => cell.state !== "missing");
+    const isScored = cells.some(({ cell }) => cell.state === "scored");
     return plain(
       notice(isScored ? "The result was imported without the report's text." : "The report is empty."),
     );
