@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from drb_async.citations.hosted import HostedJudge
-from drb_async.citations.verdicts import Outcome, Statement, could_score_higher, may_add_up, stronger
+from drb_async.citations.verdicts import (
+    Outcome,
+    Provisional,
+    Statement,
+    completed,
+    has_label,
+    may_add_up,
+    stronger,
+)
 from drb_async.errors import Cause, Unfinished
 from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub
@@ -56,9 +64,13 @@ class Checker:
 
             self._judge = keyless.KeylessJudge(hub, settings.local_model)
 
-    async def check_report(self, job: Job, claims: Sequence[Claim], *, audit: bool) -> None:
-        """Saves what becomes of each claim. Once every source has ended, raises Unfinished if any was."""
+    async def check_report(self, job: Job, claims: Sequence[Claim], *, audit: bool) -> Unfinished | None:
+        """Saves what becomes of each claim.
+
+        Once every source has ended, raises what left FACT unfinished, or returns what left only the audit so.
+        """
         verdicts: dict[int, Verdict] = {}
+        with_fact_outcome: set[int] = set()
         sources = by_source(claims, audit=audit)
 
         async def check(url: str | None) -> None:
@@ -68,15 +80,25 @@ class Checker:
             by_number = dict(zip(numbers, outcomes, strict=True))
             await self._hub.save_checked(job, [_checked(*pair) for pair in by_number.items()])
             verdicts.update({n: one for n, one in by_number.items() if isinstance(one, Verdict)})
+            with_fact_outcome.update(
+                n
+                for n, one in by_number.items()
+                if not isinstance(one, Unfinished) or isinstance(one, Provisional)
+            )
             finished(outcomes)
 
         async def add_up(statement: Statement) -> None:
             verdict = await self._judge.together(job, claims[statement.numbers[0]], statement.parts)
             await self._hub.save_together(job, statement.numbers, verdict.label)
 
-        await each(check, list(sources))
-        if audit:
-            await each(add_up, list(may_add_up(claims, verdicts)))
+        result = await attempt(each(check, list(sources)))
+        if audit and not isinstance(result, Unfinished):
+            result = await attempt(each(add_up, list(may_add_up(claims, verdicts))))
+        if not isinstance(result, Unfinished):
+            return None
+        if all(claim.inherited or n in with_fact_outcome for n, claim in enumerate(claims)):
+            return result
+        raise result
 
     async def judge_page(
         self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool
@@ -94,11 +116,13 @@ class Checker:
             return link
         outcomes = await self._judge_stored(job, url, claims, audit=audit)
 
-        in_doubt = [n for n, outcome in enumerate(outcomes) if could_score_higher(outcome, audit=audit)]
+        in_doubt = {n: claims[n] for n, outcome in enumerate(outcomes) if has_label(outcome, "absent")}
+        if audit:
+            # FACT is content with `partial`, so these go with the audit's own claims.
+            partial = (n for n, outcome in enumerate(outcomes) if has_label(outcome, "partial"))
+            in_doubt |= {n: replace(claims[n], inherited=True) for n in partial}
         if in_doubt and self._evidence != "first-5000" and (paper := companion(url)):
-            more = await attempt(
-                self._read_paper(job, url, paper, [claims[n] for n in in_doubt], audit=audit)
-            )
+            more = await attempt(self._read_paper(job, url, paper, list(in_doubt.values()), audit=audit))
             for place, n in enumerate(in_doubt):
                 outcomes[n] = _with_paper(outcomes[n], more[place] if isinstance(more, list) else more)
         return outcomes
@@ -126,14 +150,19 @@ class Checker:
 
 
 def _with_paper(abstract: Outcome, paper: Outcome) -> Outcome:
-    if not isinstance(abstract, Verdict) or isinstance(paper, Unfinished):
-        return paper
+    assert isinstance(abstract, Verdict)
     if paper is None:
         return replace(abstract, reason=f"Abstract only: {abstract.reason}")
-    return stronger(replace(paper, reason=f"Full paper: {paper.reason}"), abstract)
+    if isinstance(paper, Verdict):
+        paper = replace(paper, reason=f"Full paper: {paper.reason}")
+    if abstract.label == "partial":
+        return completed(abstract, paper)
+    return paper if isinstance(paper, Unfinished) else stronger(paper, abstract)
 
 
 def _checked(number: int, outcome: Outcome | Link) -> Checked:
+    if isinstance(outcome, Provisional):
+        outcome = outcome.verdict
     if isinstance(outcome, Unfinished):
         return Checked(number, None, unfinished=outcome.cause)
     if isinstance(outcome, Verdict):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from drb_async.citations.check import by_source
 from drb_async.citations.evidence import FIRST
-from drb_async.citations.hosted import MOST_CLAIMS
+from drb_async.citations.hosted import MOST_CLAIMS, direct_and_inherited
 from drb_async.judges.tokens import estimate_tokens
 from drb_async.records.calls import Load
 from drb_async.records.reports import Claim
@@ -25,10 +25,10 @@ def expected_load(claims: Sequence[Claim], method: Method, *, audit: bool) -> Lo
     if method.judge.provider == "local":
         return Load(method.judge, sum(map(len, sources)), 0, 0)
     calls = tokens_in = verdicts = 0.0
-    for numbers in sources:
-        count = len(numbers)
+    for kind in (kind for numbers in sources for kind in direct_and_inherited([claims[n] for n in numbers])):
+        count = len(kind)
         groups = -(-count // MOST_CLAIMS)
-        asked = sum(estimate_tokens(claims[n].context + claims[n].text) + 15 for n in numbers)
+        asked = sum(estimate_tokens(claim.context + claim.text) + 15 for claim in kind)
         if method.evidence in _PAGE:
             page, again = groups * _PAGE[method.evidence], 0.0
         else:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from drb_async.citations.evidence import FIRST, WIDER, Evidence
 from drb_async.citations.passages import Passage
 from drb_async.citations.question import Answer, Question
-from drb_async.citations.verdicts import Outcome, could_score_higher, stronger
+from drb_async.citations.verdicts import Outcome, completed, stronger
 from drb_async.errors import Cause, Unfinished
 from drb_async.judges.judge import Judge
 from drb_async.judges.siblings import attempt, each, in_groups
@@ -25,14 +25,33 @@ _LONGEST_TITLE = 200
 _CLAIM_WEIGHT = 500
 
 
+def direct_and_inherited(claims: Sequence[Claim]) -> list[list[Claim]]:
+    kinds = ([claim for claim in claims if claim.inherited == inherited] for inherited in (False, True))
+    return [kind for kind in kinds if kind]
+
+
 class HostedJudge:
     def __init__(self, judge: Judge, *, choose_passages: bool) -> None:
         self._judge, self._choose = judge, choose_passages
 
     async def outcomes(self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool) -> list[Outcome]:
+        """What only the audit asks never shares a call with FACT's questions, whose answers it could sway."""
         evidence, title = Evidence(page.text), page.title[:_LONGEST_TITLE]
         found: dict[Claim, Outcome] = {}
+
+        async def judge(kind: Sequence[Claim]) -> None:
+            outcomes = await attempt(self._two_looks(job, kind, evidence, title, audit=audit))
+            found.update(outcomes if isinstance(outcomes, dict) else dict.fromkeys(kind, outcomes))
+
+        await each(judge, direct_and_inherited(claims))
+        return [found[claim] for claim in claims]
+
+    async def _two_looks(
+        self, job: Job, claims: Sequence[Claim], evidence: Evidence, title: str, *, audit: bool
+    ) -> dict[Claim, Outcome]:
+        found: dict[Claim, Outcome] = {}
         in_doubt: set[Claim] = set()
+        incomplete: dict[Claim, Verdict] = {}
 
         async def look(group: Sequence[Claim]) -> bool:
             excerpt = evidence.excerpt(group, FIRST) if self._choose else evidence.whole()
@@ -40,27 +59,35 @@ class HostedJudge:
             answer = await self._ask(job, Question(group, excerpt.passages, title, translate))
             for claim, verdict, keywords in zip(group, answer.verdicts, answer.keywords, strict=True):
                 found[claim] = verdict
-                if not excerpt.whole and (not answer.usable or could_score_higher(verdict, audit=audit)):
+                if excerpt.whole:
+                    continue
+                if not answer.usable or verdict.label == "absent":
                     in_doubt.add(claim)
-                    if keywords:
-                        evidence.search_also(claim, keywords)
+                elif audit and verdict.label == "partial":
+                    incomplete[claim] = verdict
+                if keywords:
+                    evidence.search_also(claim, keywords)
             return answer.usable
 
-        async def look_wider(group: Sequence[Claim]) -> bool:
-            answer = await self._ask(job, Question(group, evidence.excerpt(group, WIDER).passages, title))
+        async def look_wider(group: Sequence[Claim]) -> bool | Unfinished:
+            question = Question(group, evidence.excerpt(group, WIDER).passages, title)
+            answer = await attempt(self._ask(job, question))
             # A page that was real at the first look does not become a wall at the second.
-            if answer.usable or not usable:
-                found.update(zip(group, answer.verdicts, strict=True))
-            return answer.usable
+            if isinstance(answer, Unfinished) or answer.usable or not usable:
+                for place, claim in enumerate(group):
+                    wider = answer if isinstance(answer, Unfinished) else answer.verdicts[place]
+                    found[claim] = completed(incomplete[claim], wider) if claim in incomplete else wider
+            return answer if isinstance(answer, Unfinished) else answer.usable
 
         usable = any(await each(look, in_groups(claims, MOST_CLAIMS)))
-        again = [claim for claim in claims if claim in in_doubt]
-        wider = await attempt(each(look_wider, in_groups(again, MOST_CLAIMS)))
-        if isinstance(wider, Unfinished):
-            found |= dict.fromkeys(again if usable else claims, wider)
-        elif not (usable or any(wider)):
-            return [None] * len(claims)
-        return [found[claim] for claim in claims]
+        if claims[0].inherited:
+            kinds = [[claim for claim in claims if claim in in_doubt or claim in incomplete]]
+        else:
+            kinds = [[claim for claim in claims if claim in chosen] for chosen in (in_doubt, incomplete)]
+        wider = await attempt(each(look_wider, [g for kind in kinds for g in in_groups(kind, MOST_CLAIMS)]))
+        if usable or (isinstance(wider, list) and any(wider)):
+            return found
+        return dict.fromkeys(claims, wider if isinstance(wider, Unfinished) else None)
 
     async def together(self, job: Job, claim: Claim, parts: Sequence[Verdict]) -> Verdict:
         """The verdict on what several partial verdicts point at. Seeing more cannot make it weaker."""

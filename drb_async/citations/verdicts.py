@@ -7,13 +7,21 @@ from msgspec import Struct
 
 from drb_async.errors import Unfinished
 from drb_async.records.reports import Claim
-from drb_async.records.scores import Verdict
+from drb_async.records.scores import Label, Verdict
 
 # None: the judge found a wall or an error page.
 Outcome = Verdict | Unfinished | None
 
 # One part of a source may lack what another states. A conflict outweighs support for some of a claim.
 _STRENGTH = ("absent", "partial", "contradicted", "supported")
+
+
+class Provisional(Unfinished):
+    """A `partial` verdict whose further look failed. FACT can use it, and the audit cannot yet."""
+
+    def __init__(self, verdict: Verdict, failure: Unfinished) -> None:
+        super().__init__(failure.cause, failure.detail)
+        self.verdict = verdict
 
 
 class Statement(Struct, frozen=True):
@@ -23,11 +31,15 @@ class Statement(Struct, frozen=True):
     parts: list[Verdict]
 
 
-def could_score_higher(outcome: Outcome, *, audit: bool) -> bool:
-    """Whether more text might raise a figure. FACT already counts `partial` as supported."""
-    return isinstance(outcome, Verdict) and (
-        outcome.label == "absent" or (audit and outcome.label == "partial")
-    )
+def has_label(outcome: Outcome, label: Label) -> bool:
+    return isinstance(outcome, Verdict) and outcome.label == label
+
+
+def completed(partial: Verdict, further: Outcome) -> Outcome:
+    """More text can only make `partial` supported. FACT counts the two alike, so it never moves."""
+    if isinstance(further, Unfinished):
+        return Provisional(partial, further)
+    return further if has_label(further, "supported") else partial
 
 
 def stronger(one: Verdict, other: Verdict) -> Verdict:

@@ -242,6 +242,10 @@ class Hub:
     async def save_together(self, job: Job, numbers: Sequence[int], label: Label) -> None:
         await self.writer.run(scores.save_together, job, numbers, label)
 
+    async def finish_early(self, job: Job, metric: Metric, detail: CitationCounts) -> None:
+        """Finishes one metric of a job that has more to do."""
+        await self.writer.run(scores.finish, job, [metric], detail)
+
     async def finish(
         self, job: Job, metrics: Sequence[Metric], outcome: RaceScore | CitationCounts | Unfinished
     ) -> None:

@@ -99,7 +99,7 @@ class Pipeline:
         return self.judges[self._methods.of[family].judge]
 
     async def _citations(self, todo: Todo, task: Task, reading: Reading) -> CitationCounts:
-        job = todo.job
+        job, counts = todo.job, CitationCounts(reading.unresolved_markers, reading.uncited_sources)
         if self._methods.is_official("citations"):
             judge, prompts = self._judge_of("citations"), self._methods.prompts
             claims = await extract_claims(judge, job, prompts, task.language, reading.report, reading.claims)
@@ -107,8 +107,11 @@ class Pipeline:
             await self._validator.check_report(job, task.language, claims)
         else:
             await self._hub.save_claims(job, reading.claims)
-            await self._checker.check_report(job, reading.claims, audit="audit" in todo.metrics)
-        return CitationCounts(reading.unresolved_markers, reading.uncited_sources)
+            audit = "audit" in todo.metrics
+            if failure := await self._checker.check_report(job, reading.claims, audit=audit):
+                await self._hub.finish_early(job, "fact", counts)
+                raise failure
+        return counts
 
     async def _race(self, work: Work, task: Task, read: dict[str, Reading]) -> None:
         """One agent's call puts the shared prefix in the provider's cache, and then the others follow."""

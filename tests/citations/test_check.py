@@ -1,5 +1,6 @@
 import re
 from contextlib import asynccontextmanager
+from random import Random
 
 import pytest
 
@@ -62,7 +63,7 @@ class Desk:
 
     async def check(self, *claims, audit=False):
         await self.hub.save_claims(JOB, claims)
-        await self.checker.check_report(JOB, claims, audit=audit)
+        return await self.checker.check_report(JOB, claims, audit=audit)
 
     async def saved(self, column="coalesce(verdict, link, unfinished)"):
         query = f"SELECT {column} FROM verdicts ORDER BY number"
@@ -115,7 +116,7 @@ async def test_one_call_judges_all_claims_on_a_page_and_dead_links_cost_none(des
 
 async def test_many_claims_are_split_and_keep_their_own_verdicts(desk, provider):
     async with desk({A: "".join(sign(f"w{n}") for n in range(0, 40, 3))}) as d:
-        await d.check(*(Claim(f"W{n}.", A, inherited=n > 0) for n in range(40)), audit=True)
+        await d.check(*(Claim(f"W{n}.", A, inherited=n > 9) for n in range(40)), audit=True)
         assert await d.saved() == ["absent" if n % 3 else "supported" for n in range(40)]
     assert provider.count == 3
 
@@ -135,6 +136,49 @@ async def test_a_partial_claim_gets_a_wider_look_where_that_can_raise_a_score(de
     async with desk({A: sign("red") + filler(250) + sign("blue")}) as d:
         await d.check(Claim("Red & blue.", A), audit=audit)
         assert await d.saved() == [label]
+
+
+@pytest.mark.parametrize("audit_first", [False, True])
+async def test_fact_is_the_same_with_and_without_the_audit(desk, provider, audit_first):
+    def fickle(call):
+        """Any change to the question changes the answer."""
+        reply, random = reader(call), Random(call.prompt)
+        for entry in reply["claims"].values():
+            entry["label"] = random.choice(["supported", "contradicted", *["partial", "absent"] * 3])
+        return reply | {"usable": random.random() < 0.8}
+
+    provider.answer = fickle
+    urls = [f"{ABSTRACT[:-2]}{n:02}" for n in range(20)]
+    pages = {url: url + filler(150) for one in urls for url in (one, one.replace("abs", "pdf"))}
+    claims = [Claim(f"W{n}.", url, inherited=n > 3) for url in urls for n in range(7)]
+    as_fact = "iif(inherited, NULL, coalesce(replace(verdict, 'partial', 'supported'), link))"
+    async with desk(pages) as d:
+        await d.check(*claims, audit=audit_first)
+        before, bought = await d.saved(as_fact), provider.count
+        await d.check(*claims, audit=not audit_first)
+        assert await d.saved(as_fact) == before
+    assert {"supported", "absent", "contradicted"} <= set(before)
+    assert (provider.count == bought) == audit_first
+
+
+@pytest.mark.parametrize(
+    ("claims", "failing", "saved"),
+    [
+        ([Claim("Red.", A), Claim("Tan.", A, inherited=True)], "Tan.", ["supported", "refused"]),
+        ([Claim("Red.", A), Claim("Red.", C, inherited=True)], "nothing", ["supported", "offline"]),
+        ([Claim("Red & pink.", A)], "Item 200:", ["partial"]),
+        ([Claim("Red & pink.", ABSTRACT)], "The paper", ["partial"]),
+        ([Claim("Red & blue.", url) for url in (B, ABSTRACT)], "<...>", ["partial", "partial"]),
+    ],
+)
+async def test_a_failed_call_that_only_the_audit_needs_leaves_fact_finished(
+    desk, provider, claims, failing, saved
+):
+    provider.fault = lambda call: "refusal" if failing in call.prompt else None
+    pages = {A: sign("red") + filler(250), B: sign("blue"), ABSTRACT: sign("red"), PAPER: "The paper"}
+    async with desk(pages) as d:
+        assert isinstance(await d.check(*claims, audit=True), Unfinished)
+        assert await d.saved() == saved
 
 
 async def test_a_claim_in_another_language_is_sought_deep_in_the_page(desk):

@@ -54,6 +54,15 @@ def test_cut_off_reply_is_asked_again_with_more_room(study):
     assert second.max_output == 2 * first.max_output
 
 
+def test_failed_call_on_an_inherited_claim_unranks_the_audit_and_not_fact(study):
+    report = study.report("ash", 1)
+    study.save("ash", [report | {"article": report["article"].replace("Reviewer", "The tide was high. The")}])
+    study.provider.fault = lambda call: "refusal" if "The tide was high.</claim>" in call.prompt else None
+    results = study.evaluate(metrics="fact,audit")
+    ash = results.summary.agents["ash"]
+    assert (results.exit_status, ash.fact.rank, ash.audit.unfinished) == (4, 1, {"refused": 1})
+
+
 def test_failed_citation_call_leaves_its_claims_without_a_verdict(study):
     study.fill(agents=1).provider.fault = lambda call: "garbage" if "counted 202" in call.prompt else None
     results = study.evaluate(metrics="fact")
