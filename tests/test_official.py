@@ -24,7 +24,9 @@ from tests.fakes.serving import Server
 from tests.fakes.study import Study, read_jsonl, write_jsonl
 from tests.fakes.web import WALL, FakeWeb
 
-evaluate = partial(drb_async.evaluate, protocol="official", allow_private_hosts=True, host_rps=1000)
+evaluate = partial(
+    drb_async.evaluate, protocol="official", fetcher="jina", allow_private_hosts=True, host_rps=1000
+)
 
 
 @pytest.fixture

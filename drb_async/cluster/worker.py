@@ -94,7 +94,7 @@ class _Share:
 
 
 def _fallbacks(settings: Settings) -> list[str]:
-    if settings.fetcher != "auto" or settings.offline:
+    if settings.fetcher != "auto" or settings.offline or setup.reads_with_jina(settings):
         return []
     jina = ["Jina"] if setup.uses_jina(settings) else []
     try:

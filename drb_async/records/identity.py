@@ -13,6 +13,8 @@ _TRACKING = re.compile(
     re.IGNORECASE,
 )
 _ORIGIN = re.compile(r"(https?://)([^/?]*@)?([^/?]*)(.*)", re.IGNORECASE | re.DOTALL)
+# What a single-page site routes by: #/news/1, #!news, #?p=1, #news/1, #view=news&id=1.
+_ROUTE = re.compile(r"[/!?]|%2f|%21|[\w-]++/|(?:.*[?&])?\w*id=", re.IGNORECASE)
 
 
 def digest(*parts: object) -> str:
@@ -31,12 +33,24 @@ def public_id(id: str) -> int | str:
 
 
 def page_url(url: str) -> str:
-    """The page that a cited URL leads to. Fragments and tracking parameters make no new page."""
-    address, _, query = url.partition("#")[0].partition("?")
+    """The page that a cited URL leads to. Anchors and tracking parameters make no new page; a route does."""
+    address, mark, query = url.partition("#")[0].partition("?")
     if origin := _ORIGIN.fullmatch(address):
         scheme, user, host, path = origin.groups("")
         scheme = scheme.lower()
         host = host.lower().removesuffix(":443" if scheme == "https://" else ":80")
         address = f"{scheme}{user}{host}{path or '/'}"
+    return f"{_untracked(address + mark + query)}#{route_of(url)}".removesuffix("#")
+
+
+def route_of(url: str) -> str:
+    """The URL's fragment, if that chooses a page and not a place in one."""
+    fragment = url.partition("#")[2].partition(":~:")[0].partition("#")[0]
+    route = _untracked(fragment) if _ROUTE.match(fragment) else ""
+    return route if route.strip("/!") else ""
+
+
+def _untracked(address: str) -> str:
+    path, _, query = address.partition("?")
     kept = [p for p in query.split("&") if p and not _TRACKING.fullmatch(unquote_plus(p.partition("=")[0]))]
-    return f"{address}?{'&'.join(kept)}" if kept else address
+    return f"{path}?{'&'.join(kept)}" if kept else path

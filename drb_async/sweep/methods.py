@@ -37,10 +37,7 @@ class Methods(Struct, frozen=True):
 
     def fetching(self, settings: Settings) -> Settings:
         """The settings by which pages are fetched. The protocol may be a remembered one."""
-        if not self.is_official("citations"):
-            return settings
-        fetcher = "jina" if settings.fetcher == "auto" else settings.fetcher
-        return dataclasses.replace(settings, protocol="official", fetcher=fetcher)
+        return dataclasses.replace(settings, protocol="official" if self.is_official("citations") else "fast")
 
 
 def choose_methods(

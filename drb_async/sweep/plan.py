@@ -18,7 +18,7 @@ from drb_async.sweep.agenda import Scope, Work
 from drb_async.sweep.methods import LOCAL, describe
 from drb_async.sweep.prepare import pages_to_refetch
 from drb_async.sweep.reading import read_report
-from drb_async.web.setup import uses_jina
+from drb_async.web.setup import reads_with_jina, uses_jina
 
 # How far below and above the middle estimate calls, dollars and time may fall.
 LOW, HIGH = 0.72, 1.42
@@ -182,7 +182,7 @@ class _Tally:
         return {*self._methods.models()} <= {LOCAL} and (settings.offline or not reader)
 
     def cost(self) -> float:
-        reader = self._settings.fetcher == "jina" and not self._settings.offline
+        reader = reads_with_jina(self._settings) and not self._settings.offline
         return self._cost + reader * READER_MICRO_DOLLARS_A_PAGE * self.hosts.total()
 
     def seconds(self, scale: float) -> float:

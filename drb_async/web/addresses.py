@@ -10,6 +10,8 @@ import anyio.to_thread
 from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
+from drb_async.records.identity import route_of
+
 Address = IPv4Address | IPv6Address
 PRIVATE = "a private address (see --allow-private-hosts)"
 
@@ -19,7 +21,7 @@ _NAT64 = ip_network("64:ff9b::/96")
 _INTERNAL = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
 # Tunnels such as Clash and Surge answer every lookup from this range, and connect by name themselves.
 _TUNNEL = ip_network("198.18.0.0/15")
-_UNESCAPED = "%/:?@!$&'()*+,;=[]"
+_UNESCAPED = "%#/:?@!$&'()*+,;=[]"
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
 
 
@@ -35,6 +37,8 @@ def as_spelled(text: str, base: URL | None = None) -> URL:
         return url
     # A Location header that is not UTF-8 arrives with surrogates, which give its bytes back.
     rest = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+    if route := route_of(text):
+        rest += f"#{route}"
     return URL(f"{url.with_path('')}{quote(rest, _UNESCAPED, errors='surrogateescape')}", encoded=True)
 
 
@@ -79,18 +83,16 @@ class Resolver(AbstractResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
-        found = await anyio.to_thread.run_sync(
-            getaddrinfo, host, port, family, socket.SOCK_STREAM, abandon_on_cancel=True, limiter=self._threads
-        )
-        numeric = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
-        allowed = [
-            ResolveResult(hostname=host, host=address, port=port, family=kind, proto=proto, flags=numeric)
-            for kind, _, proto, _, place in found
-            if self._allows(address := str(place[0]))
-        ]
-        if not allowed:
-            raise PrivateAddress(PRIVATE)
-        return allowed
+        found = await self._look_up(host, port, family)
+        if allowed := [one for one in found if self._allow_private or _is_outside(one)]:
+            return allowed
+        raise PrivateAddress(PRIVATE)
+
+    async def has_private_address(self, host: str) -> bool | None:
+        """None if the lookup fails."""
+        with suppress(OSError, UnicodeError):
+            return not all(map(_is_outside, await self._look_up(host, 0, socket.AF_UNSPEC)))
+        return None
 
     async def leads_inside(self, url: URL) -> bool:
         """For a URL that a proxy or a reader will resolve. They may know names that we do not."""
@@ -107,6 +109,17 @@ class Resolver(AbstractResolver):
     async def close(self) -> None:
         """There is nothing to close."""
 
-    def _allows(self, text: str) -> bool:
-        address = ip_address(text.partition("%")[0])
-        return self._allow_private or is_public(address) or address in _TUNNEL
+    async def _look_up(self, host: str, port: int, family: socket.AddressFamily) -> list[ResolveResult]:
+        found = await anyio.to_thread.run_sync(
+            getaddrinfo, host, port, family, socket.SOCK_STREAM, abandon_on_cancel=True, limiter=self._threads
+        )
+        numeric = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
+        return [
+            ResolveResult(hostname=host, host=str(at[0]), port=port, family=kind, proto=proto, flags=numeric)
+            for kind, _, proto, _, at in found
+        ]
+
+
+def _is_outside(found: ResolveResult) -> bool:
+    address = ip_address(found["host"].partition("%")[0])
+    return is_public(address) or address in _TUNNEL

@@ -34,6 +34,8 @@ REDIRECTS = (301, 302, 303, 307, 308)
 IN_MEMORY = 256 * 1024
 AWAITING_A_PARSER = {False: 256, True: 64}  # bodies in memory, and in files
 CONNECT_SECONDS = 20.0
+# Times --page-timeout. Our own downloads share one line, so a reply that keeps arriving gets this long.
+CEILING = 40
 
 
 @dataclass
@@ -87,6 +89,16 @@ class Client:
         if refusal := self.refusal(url):
             return refusal
         return Failure(Link.REFUSED, PRIVATE) if await self._resolver.leads_inside(url) else None
+
+    async def is_private(self, url: URL) -> bool | None:
+        """Whether no third party should see the URL, whatever we may request. None if its name is unknown."""
+        host = url.raw_host or ""
+        if url.raw_password or looks_private(host):
+            return True
+        return False if literal(host) else await self._resolver.has_private_address(host)
+
+    def uses_proxy(self, url: URL) -> bool:
+        return self._proxies.for_url(url) is not None
 
     async def send(
         self,
@@ -182,7 +194,7 @@ class Client:
             self._sessions[proxied] = aiohttp.ClientSession(
                 # Most hosts are met once, so idle connections would soon use up the file descriptors.
                 connector=aiohttp.TCPConnector(resolver=resolver, limit=0, keepalive_timeout=2),
-                timeout=aiohttp.ClientTimeout(self._settings.page_timeout, connect=self._connect_seconds),
+                timeout=stall_timeout(self._settings.page_timeout, connect=self._connect_seconds),
                 headers=HEADERS,
                 cookie_jar=aiohttp.DummyCookieJar(),
                 read_bufsize=64 * 1024,
@@ -191,6 +203,10 @@ class Client:
                 max_headers=256,
             )
         return self._sessions[proxied]
+
+
+def stall_timeout(seconds: float, *, connect: float) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(CEILING * seconds, connect=connect, sock_read=seconds)
 
 
 async def _download(url: URL, response: aiohttp.ClientResponse) -> Reply | Failure:

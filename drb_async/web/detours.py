@@ -36,6 +36,6 @@ def _by_address(page: Page) -> tuple[Link, str] | None:
         > 1
     )
     same_site = cited.netloc.removeprefix("www.") == final.netloc.removeprefix("www.")
-    if deep and same_site and final.path in ("", "/") and not final.query:
+    if deep and same_site and final.path in ("", "/") and not (final.query or final.fragment):
         return Link.NOT_FOUND, "a redirect to the site's home page"
     return None

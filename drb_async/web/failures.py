@@ -54,7 +54,8 @@ def failure_of(error: Exception, *, proxied: bool) -> Failure:
     if isinstance(error, aiohttp.ConnectionTimeoutError):
         return Failure(Link.TIMEOUT, "no connection in time", Blame.SILENCE)
     if isinstance(error, TimeoutError):
-        return Failure(Link.TIMEOUT, "no whole reply in time", Blame.BROKE_OFF)
+        stalled = isinstance(error, aiohttp.SocketTimeoutError)
+        return Failure(Link.TIMEOUT, "the reply stalled" if stalled else "an endless reply", Blame.BROKE_OFF)
     if isinstance(error, aiohttp.ClientResponseError):
         # Its status of 400 is aiohttp's own: the server never sent it.
         return Failure(Link.UNREACHABLE, "a reply that is not HTTP, or has oversized headers")

@@ -35,11 +35,13 @@ class Fetchers:
         client, parsers = Client(settings), Parsers()
         self._opened.push_async_callback(client.close)
         self._opened.push_async_callback(parsers.close)
-        requester = Requester(hub, client, Connectivity(hub, client, stored))
+        self.connectivity = Connectivity(hub, client, stored)
+        requester = Requester(hub, client, self.connectivity)
         robots = Robots(requester, obey=settings.robots)
-        self._order: list[Fetch] = []
+        self._client, self._settings = client, settings
+        self._ours: list[Fetch] = []  # those that connect from this machine
         if settings.fetcher in ("auto", "direct"):
-            self._order.append(Direct(requester, parsers, robots).fetch)
+            self._ours.append(Direct(requester, parsers, robots).fetch)
         if settings.fetcher in ("auto", "browser") and (executable := _chromium(settings)):
 
             @cache
@@ -51,33 +53,66 @@ class Fetchers:
                 self._opened.push_async_callback(opened.close)
                 return opened.fetch
 
-            self._order.append(lambda url, job: browser()(url, job))
+            self._ours.append(lambda url, job: browser()(url, job))
+        self._jina: Fetch | None = None
         if setup.uses_jina(settings):
             jina = Jina(hub, client, robots, settings)
             self._opened.push_async_callback(jina.close)
-            self._order.append(jina.fetch)
+            self._jina = jina.fetch
 
     async def fetch(self, url: str, job: Job) -> Page:
         try:
             address = as_spelled(url)
         except ValueError:
             return Page(url, Link.UNREACHABLE, "direct", detail="a malformed address")
-        first, *fallbacks = self._order
-        page = screen_address(replace(await first(address, job), url=url))
-        if page.link not in (Link.BLOCKED, Link.NO_TEXT) or page.detail == SCAN:
+        trail = {address}
+
+        async def read(fetch: Fetch) -> Page:
+            page = await fetch(address, job)
+            trail.update(URL(hop, encoded=True) for hop in page.redirects)
+            return screen_address(replace(page, url=url))
+
+        if self._jina and await self._starts_with_jina(address):
+            return await read(self._jina)
+        first, *fallbacks = self._ours
+        page = await read(first)
+        # Plain HTTP gives every route of a single-page site the same text.
+        routed = page.link is Link.READABLE and page.fetcher == "direct" and address.fragment
+        if not (routed or page.link in (Link.BLOCKED, Link.NO_TEXT)) or page.detail == SCAN:
             return page
         trouble = None
-        for fallback in fallbacks:
+        for fallback in [*fallbacks, self._jina] if self._jina else fallbacks:
             try:
-                other = screen_address(replace(await fallback(address, job), url=url))
+                if fallback is self._jina and not await self._are_public(trail):
+                    continue
+                other = await read(fallback)
             except Unfinished as error:
                 trouble = error
                 continue
             if other.link in (Link.READABLE, Link.NOT_FOUND, Link.PAYWALL, Link.ROBOTS):
                 return other
-        if trouble:
+            if other.link is Link.TIMEOUT and page.link is not Link.BLOCKED:
+                page = other  # it may have text, which did not arrive
+        if trouble and not page.passing:
             raise trouble  # with its fallbacks working, this run might have read the page
         return page
+
+    async def _starts_with_jina(self, url: URL) -> bool:
+        """Only --fetcher jina itself hands over a private address."""
+        if self._settings.fetcher == "jina" or not setup.reads_with_jina(self._settings):
+            return self._settings.fetcher == "jina"
+        private = await self._client.is_private(url)
+        return not (self._settings.allow_private_hosts if private is None else private)
+
+    async def _are_public(self, trail: set[URL]) -> bool:
+        """A name that only the proxy knows may be an intranet's."""
+        for url in trail:
+            private = await self._client.is_private(url)
+            if private is None and not self._client.uses_proxy(url):
+                raise Unfinished(Cause.NETWORK, "the name lookup failed")
+            if private is not False:
+                return False
+        return True
 
     async def close(self) -> None:
         await self._opened.aclose()

@@ -17,7 +17,7 @@ from drb_async.records.identity import digest
 from drb_async.records.pages import Page
 from drb_async.settings import Settings
 from drb_async.web import setup
-from drb_async.web.client import Client
+from drb_async.web.client import Client, stall_timeout
 from drb_async.web.direct import failed
 from drb_async.web.jina_format import Answer, answer_of
 from drb_async.web.proxies import Proxies
@@ -75,7 +75,7 @@ class Jina:
     async def _buy(self, url: URL, job: Job, number: int) -> tuple[Answer, bool]:
         if self._shut_out:
             raise Unfinished(self._shut_out.cause, self._shut_out.detail)
-        chosen = self._settings.fetcher == "jina"
+        chosen = setup.reads_with_jina(self._settings)
         worst_case = self._cost(TOKEN_BUDGET)
         attempt = Attempt(digest("jina", str(url)), job, "jina", worst_case, pool="reader", number=number)
         async with holding(self._hub, await self._hub.admit(attempt)) as lease:
@@ -134,6 +134,9 @@ class Jina:
             if self._settings.refetch:
                 headers["X-No-Cache"] = "true"
             self._session = aiohttp.ClientSession(
-                headers=headers, timeout=aiohttp.ClientTimeout(seconds + 60, connect=20)
+                # The hub limits requests. Waiting for a pool's connection would run down the clock.
+                connector=aiohttp.TCPConnector(limit=0),
+                headers=headers,
+                timeout=stall_timeout(seconds + 60, connect=20),
             )
         return self._session

@@ -27,8 +27,13 @@ def check_settings(settings: Settings) -> None:
         jina_address()
 
 
+def reads_with_jina(settings: Settings) -> bool:
+    """As the first choice, which it is in the official harness."""
+    return settings.fetcher == "jina" or (settings.fetcher == "auto" and settings.protocol == "official")
+
+
 def uses_jina(settings: Settings) -> bool:
-    return settings.fetcher == "jina" or (settings.fetcher == "auto" and bool(keys.variable("JINA_API_KEY")))
+    return reads_with_jina(settings) or (settings.fetcher == "auto" and bool(keys.variable("JINA_API_KEY")))
 
 
 def jina_address() -> str:

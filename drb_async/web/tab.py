@@ -28,6 +28,8 @@ MOST_REQUESTS = 150
 MOST_BYTES_IN_ALL = 48 << 20
 # How long a page must keep still: with text, and with none, when a timer may yet bring some.
 REST, LONG_REST = 1.0, 6.0
+# Past --page-timeout, a page with less text than this is waited for while it loads, up to this many times.
+LITTLE_TEXT, CEILING = 1000, 10
 _NEEDED = ("Script", "XHR", "Fetch", "Preflight")
 _DROPPED_HEADERS = (
     "accept-encoding",
@@ -38,6 +40,7 @@ _DROPPED_HEADERS = (
     "host",
     "connection",
 )
+_STALLED = Page("", Link.TIMEOUT, "", detail="its scripts or their data did not arrive")
 _TEXT_LENGTH = "document.body?.innerText.length ?? 0"
 _HTML = f"""() => {{
     const shadowRoots = [];
@@ -63,7 +66,7 @@ class Tab:
         self._trouble: BaseException | None = None
         self._few_at_once = asyncio.Semaphore(6)
         self._requests = self._bytes = self._navigations = 0
-        self._stirred = self._began = time.monotonic()
+        self._stirred = self._loaded = self._began = time.monotonic()
 
     async def read(self, context: BrowserContext, url: URL) -> Page | None:
         """None if our network was down meanwhile."""
@@ -93,11 +96,9 @@ class Tab:
                 continue
             if ended := self._ending():
                 return ended
-            # Waiting for the host's turn is our slowness, not the page's.
-            left = self._began + self._settings.page_timeout + self._requests / self._settings.host_rps
-            left -= time.monotonic()
+            left = self._seconds_left(length)
             try:
-                with anyio.fail_after(max(left, 5.0)):
+                with anyio.fail_after(max(self._settings.page_timeout, 5.0)):
                     now = await window.evaluate(_TEXT_LENGTH)
                     if abs(now - length) > length // 100:
                         length, page, self._stirred = now, None, time.monotonic()
@@ -117,7 +118,14 @@ class Tab:
             if not self.trail:
                 raise Error("it asked for no page")
             if page.link is Link.READABLE or rest >= LONG_REST or left <= 0:
-                return page
+                stalled = self._answering or (self._lost and self._lost.link is Link.TIMEOUT)
+                return _STALLED if stalled and page.link is Link.NO_TEXT else page
+
+    def _seconds_left(self, length: int) -> float:
+        """Waiting for the host's turn, or on a crowded line, is our slowness and not the page's."""
+        loading = self._answering or time.monotonic() < self._loaded + REST
+        allowed = self._settings.page_timeout * (CEILING if loading and length < LITTLE_TEXT else 1)
+        return self._began + allowed + self._requests / self._settings.host_rps - time.monotonic()
 
     def _ending(self) -> Page | None:
         if self._trouble:
@@ -194,7 +202,7 @@ class Tab:
             if self._bytes > MOST_BYTES_IN_ALL:
                 return None
             reply = await self._requester.once(url, self._rank, headers, method, data)
-        self._stirred = time.monotonic()
+        self._stirred = self._loaded = time.monotonic()
         if isinstance(reply, Failure):
             self._lost = self._lost if reply.blame is Blame.LINK else reply
             return None

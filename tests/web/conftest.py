@@ -1,8 +1,10 @@
+import asyncio
 import os
 import socket
 from contextlib import asynccontextmanager
 
 import pytest
+from aiohttp import web
 
 from drb_async.hub.hub import open_hub
 from drb_async.records.calls import Job
@@ -53,6 +55,21 @@ def inside(site, monkeypatch):
         pytest.skip("this system has one loopback address")
     monkeypatch.setattr(addresses, "is_public", lambda address: str(address) == "127.0.0.1")
     return site.add("/inside", "The staff's salaries are listed here.", host=1)
+
+
+def slowly(text, seconds, content_type="text/html"):
+    """A reply whose bytes keep coming, as on a crowded line."""
+
+    async def handle(request):
+        response = web.StreamResponse(headers={"Content-Type": content_type})
+        await response.prepare(request)
+        for _ in range(round(seconds / 0.02)):
+            await response.write(b" ")
+            await asyncio.sleep(0.02)
+        await response.write(text.encode())
+        return response
+
+    return handle
 
 
 class Visitor:

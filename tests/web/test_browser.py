@@ -11,6 +11,7 @@ from drb_async.records.pages import Link
 from drb_async.settings import Settings
 from drb_async.web import setup
 from tests.fakes.web import WALL, as_pdf, redirect, reply
+from tests.web.conftest import slowly
 
 pytestmark = pytest.mark.anyio
 FACT = "The bridge opened in 1932."
@@ -44,6 +45,19 @@ async def test_auto_reads_text_that_exists_only_after_scripts_have_run(run, site
         ("direct", FACT),
         ("direct", ""),
     ]
+
+
+async def test_a_script_that_keeps_arriving_outlasts_the_timeout(run, site, chromium):
+    site.add("/app.js", slowly(f"root.textContent = '{FACT}'", 2.5, "text/javascript"))
+    async with run(fetcher="auto", page_timeout=1) as visit:
+        assert FACT in (await visit(site.add("/a", reply(SHELL)))).text
+
+
+async def test_each_route_is_rendered_though_the_front_page_has_text(run, site, chromium):
+    app = site.add("/", reply(f"<p id=a>{FACT}</p><script>a.textContent += location.hash</script>"))
+    async with run(fetcher="auto") as visit:
+        pages = await asyncio.gather(visit(f"{app}#/news/1"), visit(f"{app}#!/news/2"))
+    assert [page.text for page in pages] == [f"{FACT}#/news/1", f"{FACT}#!/news/2"]
 
 
 async def test_the_browser_follows_redirects_and_leaves_pdfs_to_the_parser(run, site, chromium):

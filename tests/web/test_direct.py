@@ -9,6 +9,7 @@ from drb_async.errors import Cause, Unfinished
 from drb_async.records.pages import Link
 from drb_async.web.companions import companion
 from tests.fakes.web import WALL, as_html, as_pdf, bomb, hang_up, in_turn, redirect, reply, stall, trickle
+from tests.web.conftest import slowly
 
 pytestmark = pytest.mark.anyio
 FACT = "The bridge opened in 1932."
@@ -131,7 +132,14 @@ async def test_passing_errors_get_a_few_more_tries(run, site):
     assert site.hits["/broken"] == 3
 
 
-async def test_a_trickling_body_times_out(run, site):
+async def test_a_body_that_keeps_arriving_outlasts_the_timeout(run, site):
+    async with run(page_timeout=0.5) as visit:
+        assert (await visit(site.add("/slow", slowly(FACT, 1.2)))).text == FACT
+    assert site.hits["/slow"] == 1
+
+
+async def test_an_endless_body_times_out(run, site, monkeypatch):
+    monkeypatch.setattr("drb_async.web.client.CEILING", 2)
     async with run(page_timeout=0.15) as visit:
         assert (await visit(site.add("/drip", trickle))).link is Link.TIMEOUT
 

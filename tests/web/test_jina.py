@@ -6,7 +6,7 @@ import pytest
 from drb_async.errors import Cause, Unfinished
 from drb_async.records.pages import Link
 from drb_async.web import jina, setup
-from tests.fakes.web import WALL, reply
+from tests.fakes.web import WALL, redirect, reply
 
 pytestmark = pytest.mark.anyio
 FACT = "The bridge opened in 1932. " * 40
@@ -117,7 +117,7 @@ async def test_a_refused_address_is_not_passed_on(run, site):
     assert not site.reader_requests
 
 
-async def test_auto_pays_only_for_walls_and_shells(run, site):
+async def test_auto_pays_only_for_walls_and_shells(run, site, inside):
     pages = [
         FACT,
         None,
@@ -132,9 +132,44 @@ async def test_auto_pays_only_for_walls_and_shells(run, site):
 
 
 @pytest.mark.parametrize("errors", [[(401, "jina_0123456789")], [(402, "")], [(500, "jina_0123456789")] * 20])
-async def test_in_auto_a_failing_reader_leaves_its_pages_unfinished_and_stops_nothing(run, site, errors):
+async def test_in_auto_a_failing_reader_leaves_its_pages_unfinished_and_stops_nothing(
+    run, site, inside, errors
+):
     site.reader_errors = list(errors)
     async with run(fetcher="auto") as visit:
         for n in range(3):
             assert await cause_of(visit(site.add(f"/wall{n}", WALL))) is Cause.READER
         assert (await visit(site.add("/a", FACT))).link is Link.READABLE
+
+
+@pytest.mark.parametrize("wall", [reply("Sign in", 401), reply(WALL), reply("<script></script>")])
+async def test_auto_hands_over_nothing_private(run, site, names, inside, wall):
+    names |= {"wiki.test": site.hosts[1], "both.test": " ".join(site.hosts[:2])}
+    urls = [site.add("/plans?token=abc", wall, host) for host in (1, "wiki.test", "both.test")]
+    urls += [site.add(f"/short{n}", redirect(url)) for n, url in enumerate(urls)]
+    urls.append(site.at("/plans?token=abc", "me:secret@a.test"))
+    async with run(fetcher="auto") as visit:
+        assert {(await visit(url)).fetcher for url in urls} == {"direct"}
+    assert not site.reader_requests
+
+
+async def test_a_name_that_only_the_proxy_knows_is_not_handed_over(run, site, monkeypatch):
+    monkeypatch.setenv("http_proxy", site.url)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    async with run(fetcher="auto", allow_private_hosts=False) as visit:
+        assert (await visit(site.add("/plans", WALL, "wiki.test"))).link is Link.BLOCKED
+    assert not site.reader_requests
+
+
+async def test_the_official_protocol_reads_private_pages_itself(run, site, inside):
+    public = site.add("/a", FACT)
+    async with run(fetcher="auto", protocol="official") as visit:
+        assert [(await visit(url)).fetcher for url in (inside, public)] == ["direct", "jina"]
+    assert [url for url, _ in site.reader_requests] == [public]
+
+
+async def test_the_reader_is_told_the_route(run, site, inside):
+    url = site.add("/", reply("Welcome to our site.", through_reader=FACT)) + "#/news/1"
+    async with run(fetcher="auto") as visit:
+        assert (await visit(url)).fetcher == "jina"
+    assert [url for url, _ in site.reader_requests] == [url]

@@ -15,12 +15,14 @@ from drb_async.web.text.kinds import Kind
 pytestmark = pytest.mark.anyio
 # The real worker, with a parser that does as the body says.
 FAULTY = """
-import os, re, signal
+import os, re, signal, time
 from drb_async.web.text import worker
 read = worker.read
 def faulty(body, *rest):
     if body == b"hang":
         re.match("(a+)+b", "a" * 99)
+    if body == b"starved":
+        time.sleep(1)
     if body == b"crash":
         os.abort()
     if body == b"killed":
@@ -48,6 +50,11 @@ async def test_a_hang_or_a_crash_costs_one_page(read, monkeypatch):
     pages = await asyncio.gather(*map(read, ["one", "hang", "two", "crash", "three"]))
     assert [page.text for page in pages] == ["one", "", "two", "", "three"]
     assert pages[1].link is pages[3].link is Link.UNSUPPORTED
+
+
+async def test_a_parser_that_waits_for_the_cpu_loses_no_page(read, monkeypatch):
+    monkeypatch.setitem(parsers.SECONDS, False, 0.5)
+    assert (await read("starved")).text == "starved"
 
 
 async def test_a_cancelled_read_gives_nobody_the_wrong_page(read):

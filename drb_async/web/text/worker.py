@@ -5,6 +5,8 @@ import faulthandler
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import msgspec
 
@@ -14,6 +16,7 @@ from drb_async.web.text.kinds import MOST_CHARACTERS, Kind, Reading
 from drb_async.web.walls import screen
 
 MOST_MEMORY = 450 << 20
+CEILING = 30  # times the CPU limit, on the wall clock
 _PR_SET_PDEATHSIG = 1
 _READERS = {Kind.JSON: data.read_json, Kind.XML: data.read_xml, Kind.TEXT: data.read_plain}
 
@@ -44,6 +47,21 @@ def _answer(body: bytes, kind: Kind, charset: str | None) -> bytes:
     return msgspec.msgpack.encode(Reading(page))
 
 
+@contextmanager
+def _watchdog(seconds: float) -> Iterator[None]:
+    """Ends the process after so much CPU time, of which waiting on a busy machine uses none.
+
+    Both timers fire even while a parser holds the interpreter's lock.
+    """
+    faulthandler.dump_traceback_later(CEILING * seconds, exit=True)
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+    yield
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    faulthandler.cancel_dump_traceback_later()
+
+
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform == "linux":
@@ -63,10 +81,8 @@ def serve() -> None:
             return
         size, kind, charset, seconds = msgspec.json.decode(line, type=tuple[int, Kind, str | None, float])
         body = source.read(size)
-        # This watchdog is a C thread, so it fires even while a parser holds the interpreter's lock.
-        faulthandler.dump_traceback_later(seconds, exit=True)
-        answer = _answer(body, kind, charset)
-        faulthandler.cancel_dump_traceback_later()
+        with _watchdog(seconds):
+            answer = _answer(body, kind, charset)
         del body
 
 
