@@ -83,7 +83,7 @@ class Hub:
         with self.dispatcher.sharing(key, job.rank) if self.leases.is_held(key) else nullcontext():
             lease = await self.leases.exclusive(key)
         try:
-            if (stored := await self.writer.run(ledger.recall, key)) is None:
+            if (stored := await self.writer.run(ledger.recall, key, job)) is None:
                 self._refuse_if_stopped()
                 return lease
         except BaseException:
@@ -153,6 +153,8 @@ class Hub:
                 log.warning(
                     "%s was answered by %s, and now by %s.", asked, ", ".join(sorted(seen)), answered_by
                 )
+            elif not Model(*asked.split(":", 1)).goes_by(answered_by):
+                log.warning("%s is answered by %s, which the outputs will name.", asked, answered_by)
             seen.add(answered_by)
 
     # Batches

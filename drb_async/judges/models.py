@@ -8,7 +8,6 @@ from drb_async.judges.providers.service import SERVICES
 from drb_async.records.scores import Effort, Family, Method, Model
 
 _DEFAULT_EFFORT: dict[Family, Effort] = {"citations": "low", "race": "medium"}
-_SNAPSHOT = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|\d\d-\d\d|\d\d-20\d\d|\d{4}|\d{6}|00\d)$")
 _MAKERS = {
     "openai": r"gpt|chatgpt|o\d",
     "google": r"gemini|gemma",
@@ -60,18 +59,10 @@ def maker(model_spec: str) -> str:
     return next(known, {"openai": "openai", "gemini": "google", "openrouter": vendor}.get(provider, ""))
 
 
-def is_same_model(asked: Model, answered: str) -> bool:
-    """A service may add or drop a date or the maker's name. Two different dates are two models."""
-    # After the colon, OpenRouter has a route, such as "nitro", and Ollama has a size.
-    tag = r":[\w-]+$" if asked.provider == "openrouter" else r":latest$"
-    ours, theirs = (re.sub(tag, "", name.lower().rpartition("/")[2]) for name in (asked.name, answered))
-    return ours in (theirs, _SNAPSHOT.sub("", theirs)) or theirs == _SNAPSHOT.sub("", ours)
-
-
 def substitutes(method: Method, answered: Sequence[str]) -> list[str]:
     """The models that answered though the method does not ask for them."""
     asked = [model for model in (method.judge, method.cleaner) if model and model.name]
-    return [name for name in answered if asked and not any(is_same_model(model, name) for model in asked)]
+    return [name for name in answered if asked and not any(model.goes_by(name) for model in asked)]
 
 
 def credited(method: Method, answered: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """What judges decide, and the method by which they decide it."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Label = Literal["supported", "partial", "contradicted", "absent", "unsupported", "unknown"]
 
 FAMILY: dict[Metric, Family] = {"race": "race", "fact": "citations", "audit": "citations"}
+_SNAPSHOT = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|\d\d-\d\d|\d\d-20\d\d|\d{4}|\d{6}|00\d)$")
 
 
 class Model(Struct, frozen=True):
@@ -26,6 +28,13 @@ class Model(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}" if self.name else self.provider
+
+    def goes_by(self, answered: str) -> bool:
+        """A service may add or drop a date or the maker's name. Two different dates are two models."""
+        # After the colon, OpenRouter has a route, such as "nitro", and Ollama has a size.
+        tag = r":[\w-]+$" if self.provider == "openrouter" else r":latest$"
+        ours, theirs = (re.sub(tag, "", name.lower().rpartition("/")[2]) for name in (self.name, answered))
+        return ours in (theirs, _SNAPSHOT.sub("", theirs)) or theirs == _SNAPSHOT.sub("", ours)
 
 
 class Method(Struct, frozen=True, omit_defaults=True):

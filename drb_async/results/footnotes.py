@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from drb_async.judges.models import credited, is_same_model
+from drb_async.judges.models import credited
 from drb_async.records.scores import Family, Method
 from drb_async.results.display import counted, number, some
 from drb_async.results.figures import figures_of
@@ -38,7 +38,7 @@ def method_notes(summary: Summary) -> list[str]:
     notes = []
     for family, method in summary.methods.items():
         notes.append(f"{FAMILIES[family]}: {describe(method, summary.judged_by[family])}.")
-        if len(versions := [by for by in summary.judged_by[family] if is_same_model(method.judge, by)]) > 1:
+        if len(versions := [by for by in summary.judged_by[family] if method.judge.goes_by(by)]) > 1:
             notes.append(f"More than one version of {method.judge} answered: {', '.join(versions)}.")
     if summary.comparable:
         notes.append("Comparable with the public leaderboard.")

@@ -3,7 +3,7 @@
 import time
 from sqlite3 import Connection
 
-from drb_async.records.calls import Attempt, Bill, Spending
+from drb_async.records.calls import Attempt, Bill, Job, Spending
 from drb_async.store import answerers
 
 
@@ -78,11 +78,13 @@ def keep_free_reply(db: Connection, key: str, answered_by: str, reply: str) -> N
     db.execute("REPLACE INTO replies VALUES (?, ?, 0, ?)", (key, answered_by, reply))
 
 
-def recall(db: Connection, key: str) -> tuple[str, int] | None:
+def recall(db: Connection, key: str, job: Job) -> tuple[str, int] | None:
     """A stored reply, and what it cost."""
     row: tuple[str, int] | None = db.execute(
         "SELECT text, cost FROM replies WHERE key = ?", (key,)
     ).fetchone()
+    if row:
+        answerers.record(db, key, job.agent, job.task, job.purpose)
     return row
 
 

@@ -6,11 +6,12 @@ import pyromark
 import pytest
 
 from drb_async.errors import Cause, StorageError, UsageError
+from drb_async.records.calls import Job
 from drb_async.records.pages import Link
 from drb_async.reports.tasks import read_tasks
 from drb_async.results import leaderboard
 from drb_async.results.outputs import write_outputs
-from drb_async.store import reports
+from drb_async.store import ledger, reports
 from tests.fakes.runs import RUBRIC, building, cited, fill
 
 
@@ -66,6 +67,15 @@ def test_only_a_complete_official_run_gets_the_names_that_people_submit(tmp_path
     assert not judge(tmp_path, 100, "official", reference="mine.jsonl").comparable
     assert files(tmp_path / "race/a") == {"raw_results.jsonl", "race_result.official-custom.txt"}
     assert files(tmp_path / "fact/a") == {"validated.jsonl", "fact_result.txt"}
+
+
+@pytest.mark.parametrize(("answered", "comparable"), [("gpt-5.5-2026-04-23", True), ("gpt-5.4-nano", False)])
+def test_figures_from_another_model_are_not_comparable(tmp_path, answered, comparable):
+    judge(tmp_path, 100, "official")
+    with building(tmp_path, ["race", "fact"], "official") as run:
+        ledger.keep_free_reply(run.db, "key", answered, "{}")
+        ledger.recall(run.db, "key", Job("a", run.task(1).key, "race"))
+    assert write_outputs(tmp_path).comparable is comparable
 
 
 def test_pages_that_did_not_come_through_jina_are_not_comparable(tmp_path):
