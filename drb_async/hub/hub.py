@@ -148,13 +148,14 @@ class Hub:
 
     def note_model(self, asked: str, answered_by: str) -> None:
         seen = self.answered_by.setdefault(asked, set())
+        provider, _, name = asked.partition(":")
         if answered_by and answered_by not in seen:
             if seen:
                 log.warning(
                     "%s was answered by %s, and now by %s.", asked, ", ".join(sorted(seen)), answered_by
                 )
-            elif not Model(*asked.split(":", 1)).goes_by(answered_by):
-                log.warning("%s is answered by %s, which the outputs will name.", asked, answered_by)
+            elif not Model(provider, name).goes_by(answered_by):
+                log.warning("%s is answered by %s, which is another model.", asked, answered_by)
             seen.add(answered_by)
 
     # Batches
