@@ -86,6 +86,10 @@ def deadline_seconds(text: str, now: datetime | None = None) -> float:
     return seconds
 
 
+def dollar_amount(text: str, place: str) -> float:
+    return _number("budget", text.strip(), place, whole=False)
+
+
 def expand_ids(ids: Iterable[str]) -> tuple[str, ...]:
     """Spells out ranges such as 51-60."""
     expanded: list[str] = []

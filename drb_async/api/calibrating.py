@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 
 from drb_async.api.loop import Watch, run_blocking
 from drb_async.api.options import AnyPath, Options
-from drb_async.api.tally import OnStep, Step, by_cause, ending_of, refuse_batches, spent_usd
+from drb_async.api.tally import OnStep, Step, by_cause, ending_of, refuse_batches
 from drb_async.citations.calibrate import Labelled, judge_labelled, read_labelled_and_blanks
 from drb_async.citations.check import Checker
 from drb_async.citations.verdicts import Outcome
@@ -23,6 +23,7 @@ from drb_async.hub.hub import Hub
 from drb_async.judges.judge import Judge
 from drb_async.judges.prices import price_of
 from drb_async.judges.providers.registry import require_key, require_tier
+from drb_async.records.calls import MICRO
 from drb_async.records.identity import digest
 from drb_async.records.scores import Effort, Evidence, Method
 from drb_async.results.agreement import Agreement, agreement
@@ -48,6 +49,7 @@ class Calibration(Agreement, frozen=True):
     unfinished: dict[str, int]  # rows that we failed to judge, by cause
     cost_usd: float  # of this command; a stored verdict is free
     spent_usd: float  # of every calibration in this --out, which the budget caps
+    unknown_usd: float  # the part of that which calls of unknown outcome hold, at their worst case
     exit_status: int
     message: str
 
@@ -104,10 +106,10 @@ async def _calibrate(
         await fetch_local_model(settings)
     async with working_in(settings) as hub:
         watch(hub)
-        before = spent_usd(hub)
+        before = hub.ledger.spending
         outcomes = await _judge(hub, settings, method, rows, on_step)
         failures = [outcome for outcome in outcomes if isinstance(outcome, Unfinished)]
-        ending, spent = ending_of(hub, failures, len(rows), "claims"), spent_usd(hub)
+        ending, spent = ending_of(hub, failures, len(rows), "claims"), hub.ledger.spending
     if ending.status == BAD_USAGE:
         raise UsageError(ending.message)
     found = agreement(
@@ -122,8 +124,9 @@ async def _calibrate(
         evidence=method.evidence,
         unlabelled=unlabelled,
         unfinished=by_cause(failures),
-        cost_usd=round(spent - before, 6),
-        spent_usd=spent,
+        cost_usd=(spent.total - before.total) / MICRO,
+        spent_usd=spent.total / MICRO,
+        unknown_usd=spent.unknown / MICRO,
         exit_status=ending.status,
         message=ending.message,
     )
@@ -140,9 +143,9 @@ async def _judge(
             # Or the last cents would go on the shortest sources, which are no fair sample.
             hub.dispatcher.stop(Unfinished(Cause.BUDGET))
         if not hub.dispatcher.stopped:
-            on_step(Step(next(done), len(rows), spent_usd(hub)))
+            on_step(Step(next(done), len(rows), hub.ledger.spending))
 
-    on_step(Step(0, len(rows), spent_usd(hub)))
+    on_step(Step(0, len(rows), hub.ledger.spending))
     try:
         return await judge_labelled(Checker(hub, Web(hub, settings), method, settings, judge), rows, on_row)
     finally:

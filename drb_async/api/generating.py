@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from drb_async.api.loop import Watch
 from drb_async.api.ordering import Order, chosen_tasks
-from drb_async.api.tally import OnStep, Step, ending_of, spent_usd
+from drb_async.api.tally import OnStep, Step, ending_of
 from drb_async.errors import Cause, Unfinished
 from drb_async.generation import files
 from drb_async.generation.files import Agent, Row
@@ -48,7 +48,7 @@ async def generate(
         failures = await _buy(hub, order, tasks, lines, on_step)
         ending = ending_of(hub, failures, len(tasks) * len(lines), "reports")
         if hub.dispatcher.capped and any(failure.cause is Cause.BUDGET for failure in failures):
-            least = math.ceil(spent_usd(hub) + reserved)
+            least = math.ceil(hub.ledger.spending.total / MICRO + reserved)
             advice = f"{reserves}, so the next one needs --budget {least} or more, or a lower --depth."
             ending = Ending(ending.status, f"{ending.message}\n{advice}")
         if failures:
@@ -77,13 +77,13 @@ async def _buy(
 
     def keep(agent: Agent, row: Row) -> None:
         bought.append((agent, row))
-        on_step(Step(had + len(bought), total, spent_usd(hub)))
+        on_step(Step(had + len(bought), total, hub.ledger.spending))
 
     async def write(rank: int) -> list[Unfinished]:
         lacking = [agent for agent, own in lines.items() if tasks[rank].key not in own]
         return await write_reports(judge, tasks[rank], rank, lacking, keep)
 
-    on_step(Step(had, total, spent_usd(hub)))
+    on_step(Step(had, total, hub.ledger.spending))
     try:
         failures = await each(write, range(len(tasks)))
     finally:

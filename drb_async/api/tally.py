@@ -7,23 +7,17 @@ from msgspec import Struct
 
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.hub import Hub
-from drb_async.records.calls import MICRO
+from drb_async.records.calls import ABOUT_UNKNOWN, MICRO, Spending
 from drb_async.sweep.ending import BAD_USAGE, COMPLETE, STATUS, UNFINISHED, Ending
 
 
 class Step(Struct, frozen=True):
     done: int
     total: int
-    spent_usd: float
+    spending: Spending
 
 
 OnStep = Callable[[Step], None]
-
-
-def spent_usd(hub: Hub) -> float:
-    """Without what is only reserved."""
-    spending = hub.ledger.spending
-    return (spending.settled + spending.unknown) / MICRO
 
 
 def by_cause(failures: Sequence[Unfinished]) -> dict[str, int]:
@@ -31,7 +25,7 @@ def by_cause(failures: Sequence[Unfinished]) -> dict[str, int]:
 
 
 def ending_of(hub: Hub, failures: Sequence[Unfinished], total: int, things: str) -> Ending:
-    money = f"${spent_usd(hub):,.2f} of ${hub.ledger.cap / MICRO:,.2f} is spent"
+    money = f"{hub.ledger.spending}, of a budget of ${hub.ledger.cap / MICRO:,.2f}"
     if not failures:
         return Ending(COMPLETE, f"Complete: {total:,} {things}; {money}.")
     stop = hub.dispatcher.stopped or (Unfinished(Cause.BUDGET) if hub.dispatcher.capped else None)
@@ -45,6 +39,7 @@ def ending_of(hub: Hub, failures: Sequence[Unfinished], total: int, things: str)
         f"  {count:,}: {cause.replace('_', ' ')}" + (f" ({details[cause][:300]})" if details[cause] else "")
         for cause, count in by_cause(failures).items()
     ]
+    lines += [ABOUT_UNKNOWN] if hub.ledger.spending.unknown else []
     more = " with a higher --budget" if stop and stop.cause is Cause.BUDGET else ""
     lines.append(f"Run the same command{more} to go on. Nothing is bought twice.")
     return Ending(status, "\n".join(lines))

@@ -36,6 +36,12 @@ COMMANDS = (
     Command(
         "status", "status:status", "Show a run's progress and spending, live or finished.", ("out", _JSON)
     ),
+    Command(
+        "settle",
+        "settle:settle",
+        "Release what the budget holds for calls of unknown outcome, once you have the real bill.",
+        (Argument("billed", "USD", "All that the providers have billed for this --out."), "out"),
+    ),
     Command("report", "outputs:report", "Rebuild every output from run.db.", ("out", "combined")),
     Command("extract", "text:extract", "Print one JSON line per claim.", ("reports", *_FIELDS)),
     Command("clean", "text:clean", "Print reports without their citations.", ("reports", *_FIELDS)),

@@ -61,9 +61,7 @@ def _work(now: Progress) -> str:
 
 
 def _money(sweep: Sweep, now: Progress) -> str:
-    spending = now.spending
-    spent = f"${(spending.settled + spending.unknown) / MICRO:,.2f} of ${sweep.settings.budget:,.2f}"
-    return spent + (f", ${spending.reserved / MICRO:,.2f} reserved" if spending.reserved else "")
+    return f"{now.spending}, of ${sweep.settings.budget:,.2f}"
 
 
 def _time(sweep: Sweep, now: Progress, began: float) -> str:

@@ -5,8 +5,10 @@ from typing import Any
 
 from drb_async.cli.screen import counts, duration, print_json, show
 from drb_async.config import load_settings
+from drb_async.records.calls import ABOUT_UNKNOWN, Spending
 from drb_async.results.display import Table, table
-from drb_async.sweep.status import Charge, Status, read_status
+from drb_async.results.spending import spending_table
+from drb_async.sweep.status import Status, read_status
 
 _TITLES = {"race": "RACE", "fact": "FACT", "audit": "Audit", "citations": "FACT and audit"}
 
@@ -18,7 +20,9 @@ def status(options: dict[str, Any]) -> int:
         print_json(now)
         return 0
     show(_state(now), _money(now), _progress(now))
-    show(*(_charges(*kind) for kind in (("Metric", now.by_purpose), ("Model", now.by_model)) if kind[1]), "")
+    by_metric = {_TITLES.get(name, name): charge for name, charge in now.by_purpose.items()}
+    kinds = {"Agent": now.by_agent, "Metric": by_metric, "Model": now.by_model}
+    show(*(spending_table(kind, charges) for kind, charges in kinds.items() if charges), "")
     tallies = {
         "Pages": now.pages,
         "Failed attempts": now.failed_attempts,
@@ -45,12 +49,9 @@ def _state(now: Status) -> str:
 
 
 def _money(now: Status) -> str:
-    parts = [f"${now.settled_usd:,.2f} settled"]
-    if now.unknown_usd:
-        parts.append(f"at most ${now.unknown_usd:,.2f} for calls whose outcome is unknown")
-    if now.reserved_usd:
-        parts.append(f"${now.reserved_usd:,.2f} reserved")
-    return ", ".join(parts) + ("." if now.budget_usd is None else f", of a budget of ${now.budget_usd:,.2f}.")
+    spending = Spending.of_dollars(now.settled_usd, now.unknown_usd, now.reserved_usd)
+    budget = "" if now.budget_usd is None else f", of a budget of ${now.budget_usd:,.2f}"
+    return f"{spending}{budget}." + (f"\n{ABOUT_UNKNOWN}" if spending.unknown else "")
 
 
 def _progress(now: Status) -> Table:
@@ -59,29 +60,7 @@ def _progress(now: Status) -> Table:
             agent,
             *(f"{done[agent]:,}/{total:,}" for done in now.finished.values()),
             f"{now.left[agent]:,}",
-            f"${now.by_agent[agent].usd if agent in now.by_agent else 0:,.2f}",
         )
         for agent, total in now.reports.items()
     ]
-    others = sum(charge.usd for agent, charge in now.by_agent.items() if agent not in now.reports)
-    notes = (
-        [f"${others:,.2f} more went on criteria, calibration or agents that are not here."] if others else []
-    )
-    if now.reserved_usd or now.unknown_usd:
-        notes.append("Dollars, here and below, count reserved and unknown calls at their worst case.")
-    return table(
-        "Finished reports", ("Agent", *(_TITLES[m] for m in now.finished), "Left", "Dollars"), rows, notes
-    )
-
-
-def _charges(kind: str, charges: dict[str, Charge]) -> Table:
-    rows = [
-        (
-            _TITLES.get(name, name),
-            f"{charge.attempts:,}",
-            f"${charge.usd:,.2f}",
-            "–" if charge.cached_share is None else f"{charge.cached_share:.0%}",
-        )
-        for name, charge in charges.items()
-    ]
-    return table(f"Spending by {kind.lower()}", (kind, "Attempts", "Dollars", "Cached input"), rows)
+    return table("Finished reports", ("Agent", *(_TITLES[m] for m in now.finished), "Left"), rows)

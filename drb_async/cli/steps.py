@@ -20,7 +20,7 @@ def steps_shown(things: str) -> Iterator[OnStep]:
 
     def on_step(step: Step) -> None:
         nonlocal next_line
-        words = f"{step.done:,} of {step.total:,} {things}; ${step.spent_usd:,.2f} spent"
+        words = f"{step.done:,} of {step.total:,} {things}; {step.spending}"
         if errors.is_terminal:
             bar.update(line, completed=step.done, total=step.total, description=words)
             bar.start()

@@ -73,12 +73,21 @@ class Bill(Struct, frozen=True):
     problem: str = ""  # why it gave no usable reply, in a word or two; empty if it gave one
 
 
+ABOUT_UNKNOWN = (
+    "Unknown: lost calls, at their worst case. To release the excess, give `settle` the real bill."
+)
+
+
 class Spending(Struct, frozen=True):
     """All that one --out has been charged."""
 
     settled: int = 0
     unknown: int = 0  # calls that may have been billed, at their worst case
     reserved: int = 0  # calls in flight and submitted batches, at their worst case
+
+    @classmethod
+    def of_dollars(cls, *amounts: float) -> "Spending":
+        return cls(*(round(amount * MICRO) for amount in amounts))
 
     @property
     def total(self) -> int:

@@ -101,3 +101,10 @@ def copy_replies(db: Connection, source: Connection) -> None:
     db.executemany(
         "INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?)", source.execute("SELECT * FROM replies")
     )
+
+
+def settle_unknown(db: Connection, share: float) -> None:
+    """Each call of unknown outcome is taken to have cost this share of its worst case."""
+    db.execute(
+        "UPDATE attempts SET state = 'settled', cost = round(reserved * ?) WHERE state = 'unknown'", (share,)
+    )

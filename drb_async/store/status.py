@@ -3,15 +3,23 @@
 from sqlite3 import Connection
 from typing import Literal
 
+from msgspec import Struct
 
-def charges_by(
-    db: Connection, column: Literal["agent", "purpose", "model"]
-) -> list[tuple[str, int, int, int, int]]:
-    """(name, attempts, micro-dollars charged, input tokens, cached tokens)."""
-    return db.execute(
-        f"""SELECT {column}, count(*), sum(coalesce(cost, reserved)), coalesce(sum(tokens_in), 0),
-            coalesce(sum(cached), 0) FROM attempts GROUP BY 1 ORDER BY 1"""
-    ).fetchall()
+
+class Charge(Struct, frozen=True):
+    attempts: int
+    usd: float  # as the cap counts it
+    unsettled_usd: float  # the part that unknown and reserved calls hold, at their worst case
+    cached_share: float | None  # of input tokens
+
+
+def charges_by(db: Connection, column: Literal["agent", "purpose", "model"]) -> dict[str, Charge]:
+    rows = db.execute(
+        f"""SELECT {column}, count(*), total(coalesce(cost, reserved)) / 1e6,
+            total(iif(cost IS NULL, reserved, 0)) / 1e6, total(cached) / total(tokens_in)
+            FROM attempts GROUP BY 1 ORDER BY 1"""
+    )
+    return {name: Charge(*figures) for name, *figures in rows}
 
 
 def failed_attempts(db: Connection) -> dict[str, int]:

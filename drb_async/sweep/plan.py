@@ -70,8 +70,8 @@ class Plan(Struct, frozen=True):
     notices: list[str] = []  # about the judges
 
     def spent_in_words(self) -> str:
-        parts = (self.spent - self.unknown - self.reserved, self.unknown, self.reserved)
-        return str(Spending(*(round(part * MICRO) for part in parts)))
+        settled = self.spent - self.unknown - self.reserved
+        return str(Spending.of_dollars(settled, self.unknown, self.reserved))
 
 
 def make_plan(

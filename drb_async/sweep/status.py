@@ -2,20 +2,13 @@
 
 from collections import Counter
 from pathlib import Path
-from sqlite3 import Connection
-from typing import Literal
 
 from msgspec import Struct
 
 from drb_async.records.calls import MICRO, LastRun
 from drb_async.records.scores import FAMILY, Method, Metric
 from drb_async.store import batches, file, ledger, listing, notes, status
-
-
-class Charge(Struct, frozen=True):
-    attempts: int
-    usd: float
-    cached_share: float | None  # of input tokens
+from drb_async.store.status import Charge
 
 
 class Status(Struct, frozen=True):
@@ -73,18 +66,11 @@ def read_status(out: Path) -> Status:
                 for agent, count in answers.items()
             },
             imported=imported,
-            by_agent=_charges(db, "agent"),
-            by_purpose=_charges(db, "purpose"),
-            by_model=_charges(db, "model"),
+            by_agent=status.charges_by(db, "agent"),
+            by_purpose=status.charges_by(db, "purpose"),
+            by_model=status.charges_by(db, "model"),
             pages=status.pages_by_link(db),
             failed_attempts=status.failed_attempts(db),
             unfinished=dict(Counter(cause for _, _, cause in stuck).most_common()),
             batches_out=len(batches.outstanding(db)),
         )
-
-
-def _charges(db: Connection, column: Literal["agent", "purpose", "model"]) -> dict[str, Charge]:
-    return {
-        name: Charge(attempts, cost / MICRO, cached / tokens if tokens else None)
-        for name, attempts, cost, tokens, cached in status.charges_by(db, column)
-    }

@@ -52,7 +52,7 @@ def test_submitted_batches_are_neither_money_spent_nor_minutes_of_work(study):
     done = study.command("run", "--tier", "batch", "--no-wait")
     assert (done.returncode, done.stdout) == (4, "")
     assert all(words in done.stderr for words in ("up to 24 h", "$0.00 spent", " reserved", "No report has"))
-    assert "at their worst case" in study.command("status").stdout
+    assert "Unknown or reserved" in study.command("status").stdout
 
 
 def test_status_counts_an_unfinished_report_once(study):

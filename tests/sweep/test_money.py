@@ -9,6 +9,9 @@ import pytest
 
 import drb_async
 from drb_async import UsageError
+from drb_async.api.running import preflight
+from drb_async.cli.plan import short_form
+from drb_async.config import load_settings
 
 
 def test_cap_is_used_well_on_whole_tasks_and_says_what_finishing_costs(study):
@@ -156,3 +159,22 @@ def test_call_that_a_gateway_timed_out_stays_charged(study):
     study.fill(agents=1, tasks=1).provider.script(504)
     assert study.evaluate(metrics="race").complete
     assert study.sql("SELECT state FROM attempts ORDER BY id") == [("unknown",), ("settled",)]
+
+
+def plan_in_words(**options):
+    settings = load_settings({"metrics": "fact", **options})
+    return short_form(preflight(settings), settings)
+
+
+@pytest.mark.parametrize("again", [{"allow_private_hosts": True}, {"refetch": True}], ids=str)
+def test_plan_counts_the_calls_on_pages_that_it_will_fetch_again(study, again):
+    study.fill().evaluate(metrics="fact", allow_private_hosts=False)
+    assert "$" in plan_in_words(**again).partition("To do:")[2].splitlines()[0]
+
+
+def test_plan_promises_no_paid_calls_only_when_nothing_can_bill(study, monkeypatch):
+    study.save("ash", [{"id": 1, "prompt": "Why?", "article": "It cites nothing."}])
+    assert "no paid calls" not in plan_in_words()
+    assert "no paid calls" in plan_in_words(judge="local")
+    monkeypatch.setenv("JINA_API_KEY", "jina_0123456789")
+    assert "no paid calls" not in plan_in_words(judge="local")

@@ -7,12 +7,12 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from drb_async.errors import CAUSE_WORDS
-from drb_async.records.calls import MICRO
 from drb_async.records.pages import Link
-from drb_async.results.display import NOTHING, Table, table
+from drb_async.results.display import Table, table
 from drb_async.results.html.files import ShownTask, UnreadByHost
 from drb_async.results.html.grids import Grid
 from drb_async.results.html.outcomes import LINK_WORDS
+from drb_async.results.spending import spending_table
 from drb_async.store import status, viewing
 
 _HOSTS_SHOWN = 15
@@ -62,18 +62,5 @@ def failure_tables(db: Connection) -> Iterator[Table]:
 
 def spending_tables(db: Connection) -> Iterator[Table]:
     for column in ("agent", "purpose", "model"):
-        rows = [
-            (
-                name or "(shared)",
-                f"{size:,}",
-                dollars(cost / MICRO),
-                f"{cached / read:.0%}" if read else NOTHING,
-            )
-            for name, size, cost, read, cached in status.charges_by(db, column)
-        ]
-        if rows:
-            yield table(f"By {column}", (column.title(), "Attempts", "Dollars", "Cached input"), rows)
-
-
-def dollars(amount: float) -> str:
-    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+        if charges := status.charges_by(db, column):
+            yield spending_table(column.title(), charges)

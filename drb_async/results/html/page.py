@@ -19,6 +19,7 @@ from drb_async.results.html.grids import grids
 from drb_async.results.html.outcomes import LINK_WORDS, OUTCOMES, UNREAD
 from drb_async.results.html.overview import sections
 from drb_async.results.records import Summary
+from drb_async.results.spending import dollars
 from drb_async.results.tallies import Run
 
 _HERE = Path(__file__).parent
@@ -47,7 +48,7 @@ def write_page(db: Connection, run: Run, summary: Summary, folder: Folder) -> No
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(address=_address, counted=counted, dollars=accounts.dollars, agents=run.reports)
+    templates.globals.update(address=_address, counted=counted, dollars=dollars, agents=run.reports)
     page = templates.get_template("page.html").render(
         policy=_policy(style, script),
         style=style,

@@ -127,7 +127,7 @@ def test_spending_keeps_settled_money_apart_from_what_may_have_been_billed(tmp_p
             ledger.reserve(run.db, id, attempt)
             ledger.settle(run.db, id, bill)
     viewer = view().go("spending")
-    assert viewer.texts(".big") == ["$3.25", "$1.25", "$2.00", "$0.00"]
+    assert viewer.texts(".big") == ["$1.25", "$2.00", "$0.00"]
     assert viewer.go("failures").texts("tbody tr") == ["timeout 1"]
 
 
