@@ -36,3 +36,8 @@ def study(tmp_path, monkeypatch):
         for process in made.started:
             process.kill()
             process.communicate()
+
+
+@pytest.fixture(autouse=True)
+def no_wait_for_busy_sites(monkeypatch):
+    monkeypatch.setattr("drb_async.sweep.session.RETRY_SECONDS", 0)

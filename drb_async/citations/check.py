@@ -16,7 +16,7 @@ from drb_async.citations.verdicts import (
     may_add_up,
     stronger,
 )
-from drb_async.errors import Cause, Unfinished
+from drb_async.errors import UNCHECKED, Cause, Unfinished
 from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub
 from drb_async.judges.judge import Judge
@@ -92,8 +92,9 @@ class Checker:
             await self._hub.save_together(job, statement.numbers, verdict.label)
 
         result = await attempt(each(check, list(sources)))
-        if audit and not isinstance(result, Unfinished):
-            result = await attempt(each(add_up, list(may_add_up(claims, verdicts))))
+        if audit and (not isinstance(result, Unfinished) or result.cause in UNCHECKED):
+            added = await attempt(each(add_up, list(may_add_up(claims, verdicts))))
+            result = added if isinstance(added, Unfinished) else result
         if not isinstance(result, Unfinished):
             return None
         if all(claim.inherited or n in with_fact_outcome for n, claim in enumerate(claims)):
@@ -109,12 +110,13 @@ class Checker:
 
     async def _check_source(
         self, job: Job, url: str | None, claims: Sequence[Claim], *, audit: bool
-    ) -> Link | list[Outcome]:
+    ) -> Link | list[Outcome | Link]:
         if url is None:
             return Link.NO_URL
         if (link := await self._web.visit(url, job)) is not Link.READABLE:
             return link
         outcomes = await self._judge_stored(job, url, claims, audit=audit)
+        final: list[Outcome | Link] = [*outcomes]
 
         in_doubt = {n: claims[n] for n, outcome in enumerate(outcomes) if has_label(outcome, "absent")}
         if audit:
@@ -124,12 +126,12 @@ class Checker:
         if in_doubt and self._evidence != "first-5000" and (paper := companion(url)):
             more = await attempt(self._read_paper(job, url, paper, list(in_doubt.values()), audit=audit))
             for place, n in enumerate(in_doubt):
-                outcomes[n] = _with_paper(outcomes[n], more[place] if isinstance(more, list) else more)
-        return outcomes
+                final[n] = _with_paper(outcomes[n], more[place] if isinstance(more, list) else more)
+        return final
 
     async def _read_paper(
         self, job: Job, abstract: str, paper: str, claims: Sequence[Claim], *, audit: bool
-    ) -> list[Outcome] | None:
+    ) -> list[Outcome] | Link | None:
         try:
             link = await self._web.visit(paper, job)
         except Unfinished as failure:
@@ -140,7 +142,9 @@ class Checker:
             ):
                 return None
             raise
-        return await self._judge_stored(job, paper, claims, audit=audit) if link is Link.READABLE else None
+        finally:
+            await self._hub.note_read(job, abstract, paper)
+        return await self._judge_stored(job, paper, claims, audit=audit) if link is Link.READABLE else link
 
     async def _judge_stored(
         self, job: Job, url: str, claims: Sequence[Claim], *, audit: bool
@@ -149,9 +153,11 @@ class Checker:
             return await self.judge_page(job, claims, await self._hub.page(url), audit=audit)
 
 
-def _with_paper(abstract: Outcome, paper: Outcome) -> Outcome:
+def _with_paper(abstract: Outcome, paper: Outcome | Link) -> Outcome | Link:
     assert isinstance(abstract, Verdict)
-    if paper is None:
+    if paper is Link.UNCHECKED and abstract.label == "absent":
+        return Link.UNCHECKED
+    if paper is None or isinstance(paper, Link):
         return replace(abstract, reason=f"Abstract only: {abstract.reason}")
     if isinstance(paper, Verdict):
         paper = replace(paper, reason=f"Full paper: {paper.reason}")
@@ -162,7 +168,7 @@ def _with_paper(abstract: Outcome, paper: Outcome) -> Outcome:
 
 def _checked(number: int, outcome: Outcome | Link) -> Checked:
     if isinstance(outcome, Provisional):
-        outcome = outcome.verdict
+        return Checked(number, Link.READABLE, outcome.verdict, outcome.cause)
     if isinstance(outcome, Unfinished):
         return Checked(number, None, unfinished=outcome.cause)
     if isinstance(outcome, Verdict):

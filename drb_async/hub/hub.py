@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, nullcontext
 
 import anyio
 
-from drb_async.errors import Cause, Unfinished
+from drb_async.errors import UNCHECKED, Cause, Unfinished
 from drb_async.hub.dispatch import Dispatcher, Grant
 from drb_async.hub.forecast import Forecast
 from drb_async.hub.gate import Gate
@@ -24,7 +24,7 @@ from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim, Report, Rubric, Task
 from drb_async.records.scores import Checked, CitationCounts, Label, Metric, Model, RaceScore
 from drb_async.settings import Settings
-from drb_async.store import batches, ledger, pages, reports, scores
+from drb_async.store import batches, ledger, pages, reports, scores, unchecked
 from drb_async.store.writer import Writer, open_writer
 
 log = logging.getLogger(__name__)
@@ -203,8 +203,20 @@ class Hub:
         await self.writer.run(pages.save, page)
 
     async def give_up_page(self, url: str, cause: Cause, detail: str) -> None:
-        """Our own trouble kept us from the page. Nothing is stored, and the next command tries again."""
+        """The page is unchecked. It is tried again late in the run, and by the next command."""
         self.unfetched[url] = Unfinished(cause, detail)
+        if cause in UNCHECKED:
+            await self.writer.run(unchecked.note, url, cause, detail)
+
+    async def page_failed(self, url: str, cause: Cause, detail: str) -> float:
+        """A real request failed. Returns the seconds since the first that did."""
+        return await self.writer.run(unchecked.failed, url, cause, detail)
+
+    async def pages_elsewhere(self, site: str) -> list[str]:
+        return await self.writer.run(pages.elsewhere, site)
+
+    async def note_read(self, job: Job, cited: str, url: str) -> None:
+        await self.writer.run(pages.note_read, job, cited, url)
 
     async def page(self, url: str) -> Page:
         """A stored page, with its text."""
@@ -237,6 +249,9 @@ class Hub:
 
     async def save_claims(self, job: Job, claims: Sequence[Claim]) -> None:
         await self.writer.run(scores.save_claims, job, claims)
+
+    async def save_counts(self, job: Job, counts: CitationCounts) -> None:
+        await self.writer.run(scores.save_counts, job, counts)
 
     async def save_checked(self, job: Job, outcomes: Sequence[Checked]) -> None:
         self.counts["verdicts"] += sum(one.verdict is not None for one in outcomes)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import anyio
 
-from drb_async.errors import Cause, StorageError, Unfinished
+from drb_async.errors import UNCHECKED, Cause, StorageError, Unfinished
 from drb_async.keys import without_keys
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ async def each(step: Callable[[Item], Awaitable[T]], items: Sequence[Item]) -> l
 
 
 def finished(results: Iterable[T | Unfinished]) -> list[T]:
-    """Raises the failure that the user most needs to hear of: a real one, before work that only waits."""
+    """Raises a real failure before work that only waits, and an unchecked page only if that is all."""
     values, failures = [], []
     for result in results:
         if isinstance(result, Unfinished):
@@ -57,7 +57,9 @@ def finished(results: Iterable[T | Unfinished]) -> list[T]:
         else:
             values.append(result)
     if failures:
-        raise min(failures, key=lambda failure: (failure.cause in _WAITING, failure.cause is Cause.DEFERRED))
+        raise min(
+            failures, key=lambda f: (f.cause in UNCHECKED, f.cause in _WAITING, f.cause is Cause.DEFERRED)
+        )
     return values
 
 

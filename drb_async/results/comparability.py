@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from drb_async.errors import UNCHECKED
 from drb_async.judges.models import substitutes
 from drb_async.records.scores import FAMILY, Family, Metric, Model
 from drb_async.reports.benchmark import TASK_COUNT
@@ -44,6 +45,8 @@ def _reasons(
         yield "the references are not the benchmark's"
     if metric == "fact" and fetchers.keys() - {"jina", "import"}:
         yield "not every page came through Jina"
+    if any(m == metric and UNCHECKED & {*causes.values()} for (m, _), causes in run.unfinished.items()):
+        yield "some pages are unchecked"
     if board.suite != "benchmark":
         yield "the tasks are not known to be the benchmark's"
     elif metric not in board.rankings or board.rankings[metric].tasks != TASK_COUNT:

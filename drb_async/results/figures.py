@@ -59,6 +59,7 @@ _FIGURES: dict[Measure, dict[str, Figure]] = {
         "effective_citations_paper": Figure("Effective (paper)", (Ratio("supported", "tasks"),), "number"),
         "link_works": _share("Link Works", "readable", "followed", main=True),
         "unknown": _share("Unknown", "unknown", "pairs"),
+        "coverage": _share("Coverage", "pairs", "all_pairs"),
     },
     "audit": {
         "fact_check_mean": Figure("Mean Fact Check", (Ratio("fact_check", "tasks"),), "mean", True),
@@ -70,6 +71,7 @@ _FIGURES: dict[Measure, dict[str, Figure]] = {
         "relevant_content_readable": _share("Relevant, readable pages", "relevant", "readable"),
         "blocked": _share("Blocked", "blocked", "pairs"),
         "task_success": _share("Task success", "resolvable", "tasks"),
+        "coverage": _share("Coverage", "pairs", "all_pairs"),
     },
 }
 

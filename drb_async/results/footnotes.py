@@ -1,13 +1,13 @@
 """What a reader must know beside the figures."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from drb_async.judges.models import credited
 from drb_async.records.scores import Family, Method
 from drb_async.results.display import counted, number, some
 from drb_async.results.figures import figures_of
-from drb_async.results.records import Board, Measure, Summary
+from drb_async.results.records import Board, Measure, Standing, Summary
 
 TITLES: dict[Measure, str] = {
     "race": "RACE",
@@ -51,6 +51,11 @@ def method_notes(summary: Summary) -> list[str]:
     return notes
 
 
+def lack_pages(standings: Iterable[Standing]) -> bool:
+    shares = (standing.judged.get("coverage") for standing in standings)
+    return any(share and share.value not in (None, 1) for share in shares)
+
+
 def measure_notes(summary: Summary, board: Board, measure: Measure) -> Iterator[str]:
     ranking = board.rankings[measure]
     standings = {agent: board.agents[agent].on(measure) for agent in ranking.order}
@@ -68,6 +73,8 @@ def measure_notes(summary: Summary, board: Board, measure: Measure) -> Iterator[
             f"{ranking.unselected_tasks} of {counted(ranking.answered_tasks, 'task')} left out "
             f"as not selected: {_who(left)}."
         )
+    if lack_pages(standings.values()):
+        yield "Checked: the share of pairs whose page we got. The rest (unchecked.jsonl) are in no figure."
     if not ranking.tasks:
         yield "No task is finished for every agent. Rows cover different tasks, so do not compare them."
     if any(standing.missing for standing in standings.values()):

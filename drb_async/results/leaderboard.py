@@ -7,7 +7,7 @@ import msgspec
 
 from drb_async.results.display import NOTHING, Table, counted, interval, number, table, with_margin
 from drb_async.results.figures import Figure, figures_of
-from drb_async.results.footnotes import TITLES, agent_notes, measure_notes, method_notes
+from drb_async.results.footnotes import TITLES, agent_notes, lack_pages, measure_notes, method_notes
 from drb_async.results.records import Board, Citations, Figures, Measure, Standing, Summary
 
 __all__ = ["Table", "brief_tables", "detail_tables", "method_notes", "rows", "tables"]
@@ -94,6 +94,8 @@ def _ranking(summary: Summary, board: Board, measure: Measure) -> Table:
     headline, beside = figures[ranking.figure], dict(_BESIDE[measure])
     if "overall_answered" in figures and any(standing.missing for standing in standings.values()):
         beside["overall_answered"] = "Answered"
+    if lack_pages(standings.values()):
+        beside["coverage"] = "Checked"
     lines = [
         (
             str(standing.rank or NOTHING),

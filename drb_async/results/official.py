@@ -34,7 +34,10 @@ def write_official(db: Connection, run: Run, summary: Summary, folder: Folder) -
     for agent, place in folder_names(run.reports).items():
         for metric in ROWS:
             for part, tasks in _parts(run, summary, metric, agent).items():
-                mark = _mark(run, summary, metric, tasks[0], whole=len(tasks) == benchmark)
+                whole = len(tasks) == benchmark and run.unfinished.get((metric, agent), {}).keys().isdisjoint(
+                    tasks
+                )
+                mark = _mark(run, summary, metric, tasks[0], whole=whole)
                 rows_name, text_name = folder.free(
                     f"{metric}/{place}/{ROWS[metric].replace('.', f'{part}.')}",
                     f"{metric}/{place}/{metric}_result{mark}{part}.txt",
@@ -124,7 +127,7 @@ def _fact_rows(db: Connection, run: Run, agent: str, tasks: Sequence[str]) -> It
 
 
 def _source(claims: Sequence[StoredClaim]) -> dict[str, Any]:
-    failure = next((claim.unfinished for claim in claims if claim.unfinished), None)
+    failure = next((claim.unfinished for claim in claims if claim.unfinished and not claim.verdict), None)
     results = [{"idx": n, "result": fact_label(claim.verdict)} for n, claim in enumerate(claims)]
     return {
         "facts": [claim.text for claim in claims],

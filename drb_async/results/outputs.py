@@ -16,7 +16,7 @@ from drb_async.results.official import write_official
 from drb_async.results.records import Summary
 from drb_async.results.summary import summary_of
 from drb_async.results.tallies import Run, read_run
-from drb_async.store import file, reports
+from drb_async.store import file, reports, unchecked
 
 
 def write_outputs(out: Path) -> Summary:
@@ -28,6 +28,8 @@ def write_outputs(out: Path) -> Summary:
         summary = summary_of(db, run)
         folder.write("summary.json", [msgspec.json.format(msgspec.json.encode(summary), indent=2), b"\n"])
         folder.write("claims.jsonl", json_lines(claim_rows(db)))
+        if missing := unchecked.listed(db):
+            folder.write("unchecked.jsonl", json_lines(missing))
         write_official(db, run, summary, folder)
         if criteria := list(_criteria(db, run)):
             folder.write("criteria.jsonl", json_lines(criteria))

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from drb_async.records.scores import FAMILY, CitationCounts, Family, Method, Metric, RaceScore
 from drb_async.reports.twins import answered_otherwise
-from drb_async.results.figures import Tally, audit_tally, fact_tally, score_tally
+from drb_async.results.coverage import citation_tally
+from drb_async.results.figures import Tally, score_tally
 from drb_async.results.records import Measure
 from drb_async.store import answerers, listing, notes
 from drb_async.store.listing import StoredReport, StoredResult, StoredTask
@@ -51,7 +52,7 @@ def read_run(db: Connection) -> Run:
     wanted = (r for r in listing.results(db) if r.metric in metrics and r.replicate < replicates)
     for (agent, task, replicate), group in groupby(wanted, lambda r: (r.agent, r.task, r.replicate)):
         results = list(group)
-        for measure, tally in tallies_of(db, [result for result in results if not result.unfinished]):
+        for measure, tally in tallies_of(db, results):
             finished[measure, agent, replicate][task] = tally
         for result in results:
             if result.unfinished and replicate == 0:
@@ -76,11 +77,14 @@ def read_run(db: Connection) -> Run:
 
 
 def tallies_of(db: Connection, results: list[StoredResult]) -> Iterator[tuple[Measure, Tally]]:
-    """Of one report in one replicate."""
+    """Of one report in one replicate. A result that cannot be ranked yet gives none."""
     claims = None
     both: dict[str, float] = {}
     for result in results:
+        tally: Tally | None
         if result.metric == "race":
+            if result.unfinished:
+                continue
             score = msgspec.json.decode(result.detail or "", type=RaceScore)
             measure: Measure = "absolute" if score.relative is None else "race"
             tally = score_tally(score.relative or score.absolute or {})
@@ -88,7 +92,8 @@ def tallies_of(db: Connection, results: list[StoredResult]) -> Iterator[tuple[Me
             claims = claims or listing.claims(db, result.agent, result.task, result.replicate)
             counts = msgspec.json.decode(result.detail or "{}", type=CitationCounts)
             measure = result.metric
-            tally = (fact_tally if measure == "fact" else audit_tally)(claims, counts)
+            if (tally := citation_tally(result, claims, counts)) is None:
+                continue
         yield measure, tally
         if measure in ("race", "fact"):
             both |= tally

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from drb_async.errors import Cause
+from drb_async.records.calls import Job
 from drb_async.records.pages import Link, Page
 from drb_async.store.packing import pack, unpack
 
@@ -29,12 +30,12 @@ def every(db: Connection) -> Iterator[Page]:
 
 
 def unreadable(db: Connection) -> set[str]:
-    """The pages that another fetch might improve: we or the judge found them unreadable."""
+    """The pages that another fetch might improve: we or the judge found them unreadable, or did without."""
     rows = db.execute(
         """SELECT url FROM pages WHERE link != 'readable'
            UNION SELECT page FROM verdicts WHERE link = 'unusable'"""
     )
-    return {url for (url,) in rows}
+    return {url for (url,) in rows} | _lacked(db)
 
 
 def with_link(db: Connection, link: Link) -> set[str]:
@@ -43,12 +44,30 @@ def with_link(db: Connection, link: Link) -> set[str]:
     }
 
 
+def elsewhere(db: Connection, site: str) -> list[str]:
+    """A few pages that answered us before, on other sites than this one if there are any."""
+    rows = db.execute(
+        """SELECT url FROM pages
+           WHERE fetcher IN ('direct', 'browser', 'jina') AND link IN ('readable', 'not_found')
+           ORDER BY instr(url, ?) = 1, random() LIMIT 3""",
+        (f"{site}/",),
+    )
+    return [url for (url,) in rows]
+
+
+def note_read(db: Connection, job: Job, cited: str, url: str) -> None:
+    """The report's verdicts on the `cited` page rest on this one too, or on its absence."""
+    db.execute("REPLACE INTO reads VALUES (?, ?, ?, ?, ?)", (job.agent, job.task, job.replicate, cited, url))
+
+
 def save(db: Connection, page: Page) -> None:
-    """If this changes a stored page, the verdicts on the old one go, and their reports are open again."""
+    """Verdicts that rested on an older page, or on its absence, go, and their reports are open again."""
     sha256 = hashlib.sha256(page.text.encode()).hexdigest()
     old = db.execute("SELECT link, sha256, title FROM pages WHERE url = ?", (page.url,)).fetchone()
-    if old and old != (page.link, sha256, page.title):
-        _reopen_reports_citing(db, page.url)
+    if old != (page.link, sha256, page.title):
+        _reopen(db, page.url)
+    if not page.passing:
+        db.execute("DELETE FROM unchecked WHERE url = ?", (page.url,))
     db.execute(
         f"REPLACE INTO pages ({_COLUMNS}, sha256, characters) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
@@ -60,21 +79,40 @@ def save(db: Connection, page: Page) -> None:
 
 
 def copy_missing(db: Connection, source: Connection) -> None:
-    rows = source.execute("SELECT * FROM pages")
+    """Another run's reader may have failed where ours works, so its unchecked pages stay behind."""
+    lacked = _lacked(db)
+    rows = source.execute("SELECT * FROM pages WHERE link != 'unchecked'")
     db.executemany(f"INSERT OR IGNORE INTO pages VALUES ({', '.join('?' * len(rows.description))})", rows)
+    for url in lacked - _lacked(db):
+        _reopen(db, url)
 
 
-def _reopen_reports_citing(db: Connection, url: str) -> None:
-    db.execute(
-        """UPDATE results SET unfinished = ? WHERE metric != 'race'
-           AND (agent, task) IN (SELECT agent, task FROM verdicts WHERE page = ? AND link IS NOT NULL)""",
-        (Cause.PENDING, url),
-    )
-    db.execute(
-        """UPDATE verdicts SET link = NULL, verdict = NULL, relevant = NULL, reason = NULL, evidence = NULL
-           WHERE page = ?""",
+def _lacked(db: Connection) -> set[str]:
+    return {url for (url,) in db.execute("SELECT url FROM reads WHERE url NOT IN (SELECT url FROM pages)")}
+
+
+def resting_on(db: Connection, url: str) -> list[tuple[str, str, int, str]]:
+    """The agent, task, replicate and cited page of the checked claims that rest on this page."""
+    return db.execute(
+        """SELECT agent, task, replicate, page FROM verdicts WHERE page = ?1 AND link NOT NULL
+           UNION SELECT agent, task, replicate, cited FROM reads WHERE url = ?1""",
         (url,),
-    )
+    ).fetchall()
+
+
+def _reopen(db: Connection, url: str) -> None:
+    report = "agent = ? AND task = ? AND replicate = ?"
+    for row in resting_on(db, url):
+        db.execute(
+            f"UPDATE results SET unfinished = ? WHERE {report} AND metric != 'race'",
+            (Cause.PENDING, *row[:3]),
+        )
+        db.execute(
+            f"""UPDATE verdicts SET link = NULL, verdict = NULL, relevant = NULL, reason = NULL,
+                evidence = NULL, unfinished = NULL WHERE {report} AND page = ?""",
+            row,
+        )
+        db.execute(f"DELETE FROM reads WHERE {report} AND cited = ?", row)
 
 
 def _page(row: tuple[Any, ...]) -> Page:

@@ -49,9 +49,12 @@ def finish(
 def save_claims(db: Connection, job: Job, claims: Sequence[Claim]) -> None:
     """Claims that are there already keep their verdicts."""
     stored = db.execute(
-        f"SELECT claim, url, inherited FROM verdicts WHERE {_REPORT} ORDER BY number", _report(job)
+        f"SELECT claim, url, page, inherited FROM verdicts WHERE {_REPORT} ORDER BY number", _report(job)
     )
-    if stored.fetchall() not in ([], [(c.text, c.url, c.inherited) for c in claims]):
+    if stored.fetchall() not in (
+        [],
+        [(c.text, c.url, c.url and page_url(c.url), c.inherited) for c in claims],
+    ):
         # An upgraded library splits the report differently, so the old numbers mean other claims.
         db.execute(f"DELETE FROM verdicts WHERE {_REPORT}", _report(job))
         db.execute(
@@ -71,11 +74,19 @@ def save_claims(db: Connection, job: Job, claims: Sequence[Claim]) -> None:
     )
 
 
+def save_counts(db: Connection, job: Job, counts: CitationCounts) -> None:
+    """For a report that may be ranked before it is finished."""
+    db.execute(
+        f"UPDATE results SET detail = ? WHERE {_REPORT} AND metric != 'race'",
+        (msgspec.json.encode(counts).decode(), *_report(job)),
+    )
+
+
 def save_checked(db: Connection, job: Job, outcomes: Sequence[Checked]) -> None:
     """A failure never replaces a verdict."""
     for one in outcomes:
         where = (*_report(job), one.number)
-        if one.unfinished:
+        if one.unfinished and not one.link:
             db.execute(
                 f"UPDATE verdicts SET unfinished = ? WHERE {_REPORT} AND number = ? AND link IS NULL",
                 (one.unfinished, *where),
@@ -84,8 +95,8 @@ def save_checked(db: Connection, job: Job, outcomes: Sequence[Checked]) -> None:
             verdict = msgspec.structs.astuple(one.verdict) if one.verdict else (None,) * 4
             db.execute(
                 f"""UPDATE verdicts SET link = ?, verdict = ?, relevant = ?, reason = ?, evidence = ?,
-                    together = NULL, unfinished = NULL WHERE {_REPORT} AND number = ?""",
-                (one.link, *verdict, *where),
+                    together = NULL, unfinished = ? WHERE {_REPORT} AND number = ?""",
+                (one.link, *verdict, one.unfinished, *where),
             )
 
 

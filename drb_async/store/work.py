@@ -32,12 +32,13 @@ def discard(db: Connection, stale: Iterable[StoredResult]) -> None:
         )
         answerers.forget(db, result.agent, result.task, FAMILY[result.metric])
         if result.metric != "race":
-            db.execute("DELETE FROM verdicts WHERE agent = ? AND task = ? AND replicate = ?", where)
+            for table in ("verdicts", "reads"):
+                db.execute(f"DELETE FROM {table} WHERE agent = ? AND task = ? AND replicate = ?", where)
 
 
 def clear(db: Connection) -> None:
     """Leaves only the ledger and the replies that it paid for."""
-    for table in ("reports", "tasks", "pages", "notes"):
+    for table in ("reports", "tasks", "pages", "unchecked", "notes"):
         db.execute(f"DELETE FROM {table}")
 
 
@@ -46,12 +47,6 @@ def redraw(db: Connection, family: Family, chosen: Iterable[StoredReport]) -> No
         f"UPDATE reports SET {family}_draw = {family}_draw + 1 WHERE agent = ? AND task = ?",
         [(report.agent, report.task) for report in chosen],
     )
-
-
-def citing(db: Connection, urls: Iterable[str]) -> set[tuple[str, str]]:
-    """The (agent, task) of each report with a claim that was checked against one of the pages."""
-    query = "SELECT agent, task FROM verdicts WHERE page = ? AND link NOT NULL"
-    return {row for url in urls for row in db.execute(query, (url,))}
 
 
 def checked_claims(db: Connection, agent: str, task: str, replicate: int) -> set[int]:

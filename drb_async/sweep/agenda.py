@@ -5,15 +5,17 @@ from collections.abc import Collection, Iterator
 from sqlite3 import Connection
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from drb_async.citations import check
 from drb_async.citations.official import validation
+from drb_async.errors import UNCHECKED, Cause
 from drb_async.race import judging
 from drb_async.race.official import scoring
 from drb_async.records.calls import Job
 from drb_async.records.identity import digest
 from drb_async.records.scores import FAMILY, Family, Method, Metric
-from drb_async.store import listing, notes, work
+from drb_async.store import listing, notes, pages, work
 from drb_async.store.listing import StoredReport
 from drb_async.sweep import reading
 from drb_async.sweep.methods import Methods
@@ -78,7 +80,7 @@ def agenda(db: Connection, scope: Scope, refetch: Collection[str] = ()) -> list[
         begun[result.agent, result.task][result.metric, result.replicate] = result.unfinished is None
         if result.metric == "race" and not result.unfinished and result.agent != fingerprints.reference_agent:
             scored.add(result.task)
-    reopened = work.citing(db, refetch)
+    reopened = {row[:2] for url in refetch for row in pages.resting_on(db, url)}
     ranks = {task: rank for rank, task in enumerate(scope.tasks)}
     todos: dict[str, list[Todo]] = defaultdict(list)
     for report in scope.reports(db):
@@ -88,6 +90,24 @@ def agenda(db: Connection, scope: Scope, refetch: Collection[str] = ()) -> list[
         )
     return [
         Work(task, ranks[task], tuple(todos[task]), task in scored) for task in scope.tasks if todos[task]
+    ]
+
+
+def lacking_pages(db: Connection, scope: Scope) -> list[Work]:
+    """The part of the agenda that waits for nothing but pages. A reopened report has just got one."""
+    waiting = {
+        (result.agent, result.task, result.replicate, FAMILY[result.metric])
+        for result in listing.results(db)
+        if result.unfinished in (*UNCHECKED, Cause.PENDING)
+    }
+    return [
+        replace(one, todos=todos)
+        for one in agenda(db, scope)
+        if (
+            todos := tuple(
+                t for t in one.todos if (t.job.agent, t.job.task, t.job.replicate, t.job.purpose) in waiting
+            )
+        )
     ]
 
 

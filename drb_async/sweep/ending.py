@@ -10,7 +10,7 @@ from msgspec import Struct
 from drb_async.errors import CAUSE_WORDS, Cause, Unfinished
 from drb_async.records.calls import MICRO
 from drb_async.records.scores import FAMILY
-from drb_async.store import listing
+from drb_async.store import listing, unchecked
 from drb_async.sweep.agenda import Work
 from drb_async.sweep.plan import Plan
 
@@ -26,6 +26,7 @@ STATUS = {
 _WAITING = (*STATUS, Cause.OUTAGE, Cause.PENDING, Cause.DEFERRED)
 _ADVICE: dict[str, str] = {
     Cause.OFFLINE: "Supply it in --pages, or drop --offline.",
+    Cause.SITE: "A page that fails again after ten minutes is settled.",
     Cause.TOO_LONG: "Nothing is cut, so it takes a judge with a larger window.",
     Cause.INTERNAL: "run.log has the traceback.",
 }
@@ -46,7 +47,7 @@ def ending(db: Connection, left: Sequence[Work], plan: Plan, stop: Unfinished | 
         f"{plan.reports_left:,} of {plan.reports:,} reports are unfinished; "
         f"{plan.spent_in_words()}, of a budget of ${plan.budget:,.2f}."
     )
-    lines += _failures(db, left)
+    lines += [*_failures(db, left), *_unchecked(db)]
     status = STATUS.get(stop.cause, UNFINISHED) if stop else UNFINISHED
     if status == CAPPED and plan.dollars.high:
         lines.append(
@@ -76,3 +77,12 @@ def _failures(db: Connection, left: Sequence[Work]) -> list[str]:
             )
             lines.append(f"{line} {_ADVICE.get(cause, '')}".rstrip())
     return lines
+
+
+def _unchecked(db: Connection) -> list[str]:
+    if not (pages := [page for page in unchecked.listed(db) if not page.settled]):
+        return []
+    return [
+        f"{len(pages):,} page(s) are unchecked and enter no figure. unchecked.jsonl lists them all.",
+        *(f"  {page.url[:200]} ({page.detail[:100]})" for page in pages[:3]),
+    ]

@@ -73,6 +73,11 @@ class Pipeline:
                         self._record, todo, partial(self._citations, todo, task, read[todo.job.agent])
                     )
 
+    def try_again(self) -> None:
+        """Lets the next task request pages that earlier ones could not get."""
+        self._hub.unfetched.clear()
+        self._web.try_again()
+
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):
             await self._web.close()
@@ -100,6 +105,7 @@ class Pipeline:
 
     async def _citations(self, todo: Todo, task: Task, reading: Reading) -> CitationCounts:
         job, counts = todo.job, CitationCounts(reading.unresolved_markers, reading.uncited_sources)
+        await self._hub.save_counts(job, counts)
         if self._methods.is_official("citations"):
             judge, prompts = self._judge_of("citations"), self._methods.prompts
             claims = await extract_claims(judge, job, prompts, task.language, reading.report, reading.claims)

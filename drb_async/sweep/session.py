@@ -20,7 +20,7 @@ from drb_async.records.calls import LastRun, Spending
 from drb_async.reports.benchmark import Progress as Downloading
 from drb_async.settings import Settings
 from drb_async.store import batches, notes
-from drb_async.sweep.agenda import Work, agenda
+from drb_async.sweep.agenda import Work, agenda, lacking_pages
 from drb_async.sweep.ending import COMPLETE, Ending, ending
 from drb_async.sweep.example import keep_apart
 from drb_async.sweep.intake import ReportSource
@@ -33,6 +33,7 @@ from drb_async.web.setup import check_settings
 
 log = logging.getLogger(__name__)
 QUICK_PLAN_REPORTS = 24
+RETRY_SECONDS = 10.0
 
 
 class Progress(Struct, frozen=True):
@@ -84,8 +85,9 @@ class Sweep:
         return end
 
     async def _rounds(self, evaluate: Callable[[Work], Awaitable[None]], desk: BatchDesk) -> None:
-        """One pass, unless it defers requests to a batch. Batches that are out come in first, on any tier."""
+        """One pass, more for batches, and one for unchecked pages. Batches that are out come in first."""
         hub, settings = self.hub, self.settings
+        has_retried = False
         while not hub.dispatcher.stopped:
             if out := await desk.collect(wait=settings.wait):
                 await hub.stop(Cause.DEFERRED, f"{out} batch(es) are still with the provider.")
@@ -93,11 +95,26 @@ class Sweep:
             await hub.writer.run(batches.empty_queue)
             hub.queued_for_batch = 0
             await stream(hub, self.agenda, evaluate, window_size(self.agenda, settings.concurrency))
-            if not hub.queued_for_batch or hub.dispatcher.stopped:
+            if hub.dispatcher.stopped:
                 return
-            if not await desk.submit():
-                await hub.stop(Cause.BUDGET)
-            self.agenda = await hub.writer.run(agenda, self.scope, tuple(hub.refetch))
+            if hub.queued_for_batch:
+                if not await desk.submit():
+                    await hub.stop(Cause.BUDGET)
+                self.agenda = await hub.writer.run(agenda, self.scope, tuple(hub.refetch))
+            elif has_retried or not await self._turn_to_unchecked_pages():
+                return
+            else:
+                has_retried = True
+            hub.unfetched.clear()
+
+    async def _turn_to_unchecked_pages(self) -> bool:
+        if self.settings.offline or self.hub.dispatcher.capped:
+            return False
+        self.agenda = await self.hub.writer.run(lacking_pages, self.scope)
+        if self.agenda and (busy := sum(one.cause is Cause.SITE for one in self.hub.unfetched.values())):
+            log.warning("Sites were busy or down for %d page(s). Trying again in %g s.", busy, RETRY_SECONDS)
+            await anyio.sleep(RETRY_SECONDS)
+        return bool(self.agenda)
 
     def _end(self, db: Connection, stop: Unfinished | None) -> Ending:
         left = agenda(db, self.scope, self.hub.refetch)

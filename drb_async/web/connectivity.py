@@ -55,6 +55,12 @@ class Connectivity:
         for scout in self._in_flight:
             self._scouts[scout].set()
 
+    def try_again(self) -> None:
+        """Hosts that were given up get a new request: the network may have come back."""
+        for host in self._given_up - self._in_flight:
+            self._scouts.pop(host, None)
+        self._given_up.clear()
+
     @asynccontextmanager
     async def attempt(self, url: URL) -> AsyncIterator[None]:
         """Until some host answers, each is sent one request, so that a run with no network ends quickly."""

@@ -11,7 +11,7 @@ from drb_async.records.pages import Link, Page
 from drb_async.web.addresses import as_spelled
 from drb_async.web.client import Reply
 from drb_async.web.failures import Failure
-from drb_async.web.requester import Requester
+from drb_async.web.requester import PASSING_BLAME, Requester
 from drb_async.web.robots import Robots
 from drb_async.web.statuses import with_status
 from drb_async.web.text.kinds import Kind, Reading
@@ -78,7 +78,14 @@ async def read(reply: Reply, parsers: Parsers) -> Reading:
 
 
 def failed(failure: Failure) -> Page:
-    return Page("", failure.link, "", http_status=failure.status, detail=failure.detail)
+    return Page(
+        "",
+        failure.link,
+        "",
+        http_status=failure.status,
+        detail=failure.detail,
+        passing=failure.blame in PASSING_BLAME,
+    )
 
 
 def arrived(page: Page, fetcher: str, trail: list[URL]) -> Page:

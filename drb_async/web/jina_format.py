@@ -22,7 +22,12 @@ _ABOUT_THE_PAGE = (
     (400, "resolve|domain|hostname|invalid url|protocol", Link.UNREACHABLE, "no such host, says Jina"),
     (422, "timeout|timed.out", Link.TIMEOUT, "it timed out for Jina"),
     (422, "no content", Link.NO_TEXT, "Jina found no text"),
-    (422, "", Link.UNREACHABLE, "Jina could not open it"),
+    (
+        422,
+        "ERR_(NAME_NOT|CONNECTION_REFUSED|CERT|SSL|TOO_MANY)|resolve",
+        Link.UNREACHABLE,
+        "Jina could not open it",
+    ),
 )
 _STOPS = {
     401: (
@@ -89,7 +94,7 @@ def _page(data: _Data) -> Page:
         page = replace(page, link=Link.NO_TEXT, detail="a blank page")
     hidden = re.search(r"Target URL returned error (\d{3})", warning)
     status = int(hidden[1]) if hidden else data.http_status
-    return with_status(page, status) if status and status >= 400 else replace(page, http_status=status)
+    return replace(with_status(page, status if status and status >= 400 else 200), http_status=status)
 
 
 def _error(status: int, message: str) -> Answer:
@@ -105,5 +110,5 @@ def _error(status: int, message: str) -> Answer:
     return (
         Answer(problem=problem, signal=Signal.FAILED, passing=True)
         if status >= 500
-        else Answer(problem=problem)
+        else Answer(problem=problem, passing=status == 422)
     )

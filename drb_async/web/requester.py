@@ -21,6 +21,8 @@ TRIES_AFTER_TIMEOUTS = 2
 TRIES_WHEN_THROTTLED = 5
 BACKOFF = 0.5
 LONGEST_WAIT = 120.0
+PASSING_BLAME = (Blame.SILENCE, Blame.BROKE_OFF)
+_NOT_REQUESTED = Failure(Link.BLOCKED, "not requested: the site asked us to stay away for a while")
 
 
 class Requester:
@@ -37,13 +39,15 @@ class Requester:
         method: str = "GET",
         data: bytes | None = None,
     ) -> Reply | Failure:
-        """The last reply, or a failure that is the link's own. Our own trouble raises Unfinished."""
+        """The last reply, or the site's failure. Raises Unfinished if the site had no fair chance."""
         if refusal := self._client.refusal(url):
             return refusal
         tries = 0
         async with self._connectivity.attempt(url):
             while True:
                 outcome = await self.once(url, rank, headers, method, data)
+                if outcome is _NOT_REQUESTED:
+                    raise Unfinished(Cause.SITE, outcome.detail)
                 if isinstance(outcome, Reply):
                     tries += 1
                     if not await self._is_worth_repeating(outcome, tries):
@@ -100,9 +104,7 @@ class Requester:
         return not spent
 
     def _closed(self, host: str) -> Failure | None:
-        if self._closed_until.get(host, 0) > time.monotonic():
-            return Failure(Link.BLOCKED, "the site asked us to stay away for a while")
-        return None
+        return _NOT_REQUESTED if self._closed_until.get(host, 0) > time.monotonic() else None
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

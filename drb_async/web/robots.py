@@ -1,7 +1,9 @@
 """robots.txt, as RFC 9309 reads it. The standard library's parser knows no wildcards."""
 
 import asyncio
+import math
 import re
+import time
 from collections import defaultdict
 from urllib.parse import unquote
 
@@ -10,18 +12,22 @@ from yarl import URL
 from drb_async.records.pages import Link
 from drb_async.web.addresses import as_spelled
 from drb_async.web.client import PRODUCT
-from drb_async.web.failures import Failure
-from drb_async.web.requester import Requester
+from drb_async.web.failures import Blame, Failure
+from drb_async.web.requester import PASSING_BLAME, Requester
 
 Rules = list[tuple[str, bool]]  # a pattern, and whether it allows
 MOST_BYTES = 500 * 1024
 MOST_REDIRECTS = 5
+FAILURE_SECONDS = (
+    1.0  # the pages that waited for a failed request share its outcome, and later ones ask again
+)
 
 
 class Robots:
     def __init__(self, requester: Requester, *, obey: bool) -> None:
         self._requester, self._obey = requester, obey
         self._known: dict[URL, Rules | Failure] = {}
+        self._expires: dict[URL, float] = {}
         self._asking: dict[URL, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def refusal(self, url: URL, rank: int) -> Failure | None:
@@ -29,8 +35,10 @@ class Robots:
             return None
         site = url.origin()
         async with self._asking[site]:
-            if site not in self._known:
-                self._known[site] = await self._load(site / "robots.txt", rank)
+            if self._expires.get(site, 0) < time.monotonic():
+                self._known[site] = found = await self._load(site / "robots.txt", rank)
+                passing = isinstance(found, Failure) and found.blame in PASSING_BLAME
+                self._expires[site] = time.monotonic() + FAILURE_SECONDS if passing else math.inf
         rules = self._known[site]
         if isinstance(rules, Failure):
             return rules
@@ -45,7 +53,9 @@ class Robots:
             text = reply.body.read(MOST_BYTES).decode("utf-8-sig", "replace")
             reply.close()
             if reply.status >= 500:
-                return Failure(Link.ROBOTS, f"robots.txt gave HTTP {reply.status}, which disallows all")
+                return Failure(
+                    Link.ROBOTS, f"robots.txt gave HTTP {reply.status}, which disallows all", Blame.BROKE_OFF
+                )
             if not reply.location:
                 return rules_for_us(text) if reply.status < 300 else []
             try:

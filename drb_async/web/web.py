@@ -1,7 +1,10 @@
 """Follows each cited link once, with the chosen fetcher, and stores what came of it."""
 
+import asyncio
 import logging
+import time
 from collections import deque
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -11,7 +14,7 @@ from msgspec.structs import replace
 from drb_async.errors import Cause, Unfinished
 from drb_async.hub.hub import Hub, holding
 from drb_async.records.calls import Job
-from drb_async.records.pages import Link
+from drb_async.records.pages import Link, Page
 from drb_async.settings import Settings
 
 if TYPE_CHECKING:
@@ -19,17 +22,24 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+SETTLING_SECONDS = 600.0
+CHECK_HOLDS_SECONDS = 5.0
+
 
 class Web:
     def __init__(self, hub: Hub, settings: Settings) -> None:
         self._hub, self._settings = hub, settings
         self._fetchers: Fetchers | None = None
         self._stored: deque[str] = deque(maxlen=256)
+        self._one_check = asyncio.Lock()
+        self._checked: dict[
+            str, tuple[float, bool]
+        ] = {}  # by site: until when it holds, and whether others answered
 
     async def visit(self, url: str, job: Job) -> Link:
         """The link's outcome; `hub.page(url)` then has its text. `url` is spelled as by `page_url`.
 
-        Our own trouble raises Unfinished and stores nothing.
+        A page that we could not get raises Unfinished, until its failure has lasted.
         """
         lease = await self._hub.lease_page(url)
         if isinstance(lease, Link):
@@ -38,7 +48,7 @@ class Web:
             return lease
         async with holding(self._hub, lease):
             try:
-                page = await self._opened().fetch(url, job)
+                page = await self._settled(url, job)
             except Unfinished as trouble:
                 log.info("%s: %s", url, trouble)
                 await self._hub.give_up_page(url, trouble.cause, trouble.detail)
@@ -48,11 +58,50 @@ class Web:
             await self._hub.save_page(replace(page, text=text, fetched_at=now))
             return page.link
 
+    def try_again(self) -> None:
+        if self._fetchers:
+            self._fetchers.connectivity.try_again()
+
     async def close(self) -> None:
         fetchers, self._fetchers = self._fetchers, None
         if fetchers:
             with anyio.CancelScope(shield=True):
                 await fetchers.close()
+
+    async def _settled(self, url: str, job: Job) -> Page:
+        page = await self._fetch(url, job)
+        if not page.passing:
+            return page
+        cause = Cause.READER if page.link is Link.UNCHECKED else Cause.SITE
+        has_lasted = await self._hub.page_failed(url, cause, page.detail) >= SETTLING_SECONDS
+        if has_lasted and await self._others_answer(url, job):
+            return page
+        raise Unfinished(cause, page.detail)
+
+    async def _fetch(self, url: str, job: Job) -> Page:
+        try:
+            page = await self._opened().fetch(url, job)
+        except Unfinished as failure:
+            if failure.cause is not Cause.READER:
+                raise
+            fetcher = self._settings.fetcher.replace("auto", "direct")
+            return Page(url, Link.UNCHECKED, fetcher, detail=failure.detail, passing=True)
+        return replace(page, passing=True) if page.link is Link.TIMEOUT else page
+
+    async def _others_answer(self, url: str, job: Job) -> bool:
+        """Requests stored pages in the same way, so that a proxy or a reader is tested too."""
+        site = "/".join(url.split("/")[:3])
+        async with self._one_check:
+            until, answered = self._checked.get(site, (0.0, False))
+            if until < time.monotonic():
+                answered = False
+                for other in await self._hub.pages_elsewhere(site):
+                    with suppress(Unfinished):
+                        page = await self._fetch(other, job)
+                        if answered := page.link in (Link.READABLE, Link.NOT_FOUND) and not page.passing:
+                            break
+                self._checked[site] = time.monotonic() + CHECK_HOLDS_SECONDS, answered
+            return answered
 
     def _opened(self) -> "Fetchers":
         if self._settings.offline:

@@ -17,3 +17,33 @@ WHERE answered_by > '' AND problem IS NULL AND model IN (
     json_extract(value, '$.judge.provider') || ':' || json_extract(value, '$.judge.name'),
     json_extract(value, '$.cleaner.provider') || ':' || json_extract(value, '$.cleaner.name')
 );
+
+-- Pages that we could not get. One is settled when `pages` has it too.
+CREATE TABLE unchecked (
+    url TEXT PRIMARY KEY,
+    cause TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    failing_since REAL                  -- when a real request first failed
+) WITHOUT ROWID;
+
+-- Further pages that a report's results rest on, or had to do without.
+CREATE TABLE reads (
+    agent TEXT NOT NULL,
+    task TEXT NOT NULL,
+    replicate INTEGER NOT NULL,
+    cited TEXT NOT NULL,                -- the page for whose claims it was read, such as an arXiv abstract
+    url TEXT NOT NULL,
+    PRIMARY KEY (agent, task, replicate, cited, url),
+    FOREIGN KEY (agent, task) REFERENCES reports ON DELETE CASCADE
+) WITHOUT ROWID;
+CREATE INDEX reads_by_url ON reads (url);
+INSERT INTO reads
+SELECT DISTINCT agent, task, replicate, page,
+    'https://arxiv.org/pdf/' || rtrim(substr(id, 1, instr(id || '?', '?') - 1), '/')
+FROM (
+    SELECT *, iif(page LIKE '%arxiv.org/abs/%', substr(page, instr(lower(page), '/abs/') + 5),
+                  substr(page, instr(lower(page), '/arxiv.') + 7)) AS id
+    FROM verdicts
+    WHERE (page LIKE '%arxiv.org/abs/%' OR page LIKE '%doi.org/10.48550/arxiv.%')
+        AND (reason LIKE 'Abstract only:%' OR reason LIKE 'Full paper:%')
+);
