@@ -21,6 +21,7 @@ from drb_async.config import load_settings
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.hub import Hub
 from drb_async.judges.judge import Judge
+from drb_async.judges.models import credited
 from drb_async.judges.prices import price_of
 from drb_async.judges.providers.registry import require_key, require_tier
 from drb_async.records.calls import MICRO
@@ -119,7 +120,7 @@ async def _calibrate(
     )
     return Calibration(
         **asdict(found),
-        judge=str(method.judge),
+        judge=credited(method, sorted(hub.answered_by.get(str(method.judge), ()))),
         effort=method.judge.effort,
         evidence=method.evidence,
         unlabelled=unlabelled,

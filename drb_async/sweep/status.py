@@ -1,6 +1,7 @@
 """A run's progress and spending, live or finished, from run.db alone."""
 
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from msgspec import Struct
 from drb_async.records.calls import MICRO, LastRun
 from drb_async.records.scores import FAMILY, Method, Metric
 from drb_async.store import batches, file, ledger, listing, notes, status
+from drb_async.store.selections import Selections
 from drb_async.store.status import Charge
 
 
@@ -20,7 +22,7 @@ class Status(Struct, frozen=True):
     reserved_usd: float
     reports: dict[str, int]  # by agent, counting each replicate
     finished: dict[Metric, dict[str, int]]  # by metric and agent
-    left: dict[str, int]  # by agent: reports that lack some metric
+    left: dict[str, int]  # by agent: reports that lack some metric that was asked of them
     imported: bool
     by_agent: dict[str, Charge]
     by_purpose: dict[str, Charge]
@@ -37,19 +39,25 @@ def read_status(out: Path) -> Status:
         spending = ledger.spending(db)
         lost = 0 if live else status.lost_in_a_crash(db)
         replicates = notes.read(db, "replicates", int) or 1
-        answers = Counter(report.agent for report in listing.reports(db) if report.characters != 0)
+        given = [report for report in listing.reports(db) if report.characters != 0]
+        answers = Counter(report.agent for report in given)
         finished: dict[Metric, Counter[str]] = {
             m: Counter() for m in notes.read(db, "metrics", tuple[Metric, ...]) or ()
         }
         stuck = set()
-        metrics_done: Counter[tuple[str, str, int]] = Counter()
+        selections, tasks = Selections(db), {task.key: task for task in listing.tasks(db)}
+        left = {
+            (report.agent, report.task, replicate, metric)
+            for report, replicate, metric in product(given, range(replicates), finished)
+            if selections.cover(report.agent, metric, tasks[report.task])
+        }
         for result in listing.results(db):
             if result.metric in finished and result.unfinished:
                 stuck.add((result.agent, result.task, str(result.unfinished)))
             elif result.metric in finished:
                 finished[result.metric][result.agent] += 1
-                metrics_done[result.agent, result.task, result.replicate] += 1
-        whole = Counter(agent for (agent, _, _), count in metrics_done.items() if count == len(finished))
+                left.discard((result.agent, result.task, result.replicate, result.metric))
+        lacking = Counter(agent for agent, _, _ in {one[:3] for one in left})
         methods = (notes.read(db, f"method.{family}", Method) for family in FAMILY.values())
         imported = any(method and method.imported for method in methods)
         return Status(
@@ -61,10 +69,7 @@ def read_status(out: Path) -> Status:
             reserved_usd=(spending.reserved - lost) / MICRO,
             reports={agent: count * replicates for agent, count in answers.items()},
             finished={metric: {agent: done[agent] for agent in answers} for metric, done in finished.items()},
-            left={
-                agent: 0 if imported else count * replicates - whole[agent]
-                for agent, count in answers.items()
-            },
+            left={agent: 0 if imported else lacking[agent] for agent in answers},
             imported=imported,
             by_agent=status.charges_by(db, "agent"),
             by_purpose=status.charges_by(db, "purpose"),

@@ -1,11 +1,14 @@
 """No figure is credited to a model that did not answer."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
 import drb_async
 from drb_async.records.scores import Model
+from drb_async.results.outputs import write_outputs
 from tests.fakes.study import write_jsonl
 
 OTHER = "gpt-5.4-mini (asked for openai:gpt-5.5)"
@@ -48,6 +51,13 @@ def test_the_name_follows_the_replies_into_another_run_and_goes_when_they_do(stu
     assert study.evaluate(metrics="race", force=True).summary.judges == {"race": "openai:gpt-5.5"}
     assert f"B: fast protocol, judged by {OTHER}" in " ".join(drb_async.compare(study.out, "copy").notes)
     assert json.loads((study.out / "summary.json").read_bytes())["judged_by"] == {"race": ["gpt-5.5"]}
+
+
+def test_a_released_run_learns_who_answered_from_its_ledger(study):
+    shutil.copytree(Path(__file__).parents[1] / "store/format-1", study.out)
+    study.sql("UPDATE attempts SET answered_by = 'tiny' WHERE purpose = 'race'")
+    judges = write_outputs(study.out).judges
+    assert (judges["race"], judges["fact"]) == ("tiny (asked for openai:gpt-5.5)", "openai:gpt-5.4-mini")
 
 
 def test_calibration_names_the_model_that_it_measured(study):
