@@ -47,6 +47,11 @@ class Evaluator:
         """All that `out` has been charged, which the budget caps."""
         return self._hub.ledger.spending.total / MICRO
 
+    @property
+    def unknown_usd(self) -> float:
+        """The part of `spent_usd` that calls of unknown outcome hold, at their worst case."""
+        return self._hub.ledger.spending.unknown / MICRO
+
     async def score_async(
         self,
         prompt: str,

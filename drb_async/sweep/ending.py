@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from drb_async.errors import CAUSE_WORDS, Cause, Unfinished
-from drb_async.records.calls import MICRO
+from drb_async.records.calls import ABOUT_UNKNOWN, MICRO
 from drb_async.records.scores import FAMILY
 from drb_async.store import listing, unchecked
 from drb_async.sweep.agenda import Work
@@ -48,6 +48,7 @@ def ending(db: Connection, left: Sequence[Work], plan: Plan, stop: Unfinished | 
         f"{plan.spent_in_words()}, of a budget of ${plan.budget:,.2f}."
     )
     lines += [*_failures(db, left), *_unchecked(db)]
+    lines += [ABOUT_UNKNOWN] if plan.unknown else []
     status = STATUS.get(stop.cause, UNFINISHED) if stop else UNFINISHED
     if status == CAPPED and plan.dollars.high:
         lines.append(

@@ -24,7 +24,7 @@ def test_unknown_calls_are_shown_apart_until_the_real_bill_releases_them(study):
     money = stopped.summary.spending
     apart = f"${money.settled:,.2f} spent, up to ${money.unknown:,.2f} unknown"
     assert money.settled < provider.usd < money.settled + money.unknown
-    assert apart in stopped.message
+    assert apart in stopped.message and "`settle`" in stopped.message
     assert all(apart in study.command(*words).stdout for words in (["status"], ["plan", "--metrics", "race"]))
 
     budget = money.settled + money.unknown
