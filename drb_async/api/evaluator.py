@@ -67,7 +67,7 @@ class Evaluator:
         (report,) = reports_from_memory({AGENT: [row]}, Fields())
         hub, rank = self._hub, next(self._ranks)
         async with self._window:
-            hub.unfetched.clear()  # the network may have come back
+            self._pipeline.try_again()
             try:
                 work = await hub.writer.run(self._singles.take, report, reference, rank)
                 await self._pipeline.run(work)
@@ -91,12 +91,13 @@ class Evaluator:
 
     def _read(self, db: Connection, work: Work) -> Score:
         results = [result for result in listing.results(db) if result.task == work.task]
-        if failed := next((result for result in results if result.unfinished), None):
+        tallies = dict(tallies_of(db, results))
+        if failed := next((r for r in results if r.unfinished and r.metric not in tallies), None):
             raise Unfinished(Cause(failed.unfinished or ""), failed.problem)
         if len(results) < sum(len(todo.metrics) for todo in work.todos):
             stop = self._hub.dispatcher.stopped or Unfinished(Cause.BUDGET)
             raise Unfinished(stop.cause, stop.detail)
-        figures = report_figures(dict(tallies_of(db, results)), self._settings.combined)
+        figures = report_figures(tallies, self._settings.combined)
         id = reports.load_task(db, work.task).id
         return Score(figures, list(report_claim_rows(db, AGENT, work.task, id)))
 

@@ -13,6 +13,10 @@ from drb_async.records.pages import Link, Page
 from drb_async.store.packing import pack, unpack
 
 _COLUMNS = "url, link, fetcher, text, title, final_url, redirects, http_status, detail, fetched_at"
+# Failures that may have passed since.
+_MAY_HAVE_PASSED = """fetcher IN ('direct', 'browser', 'jina') AND link != 'readable' AND (
+    link IN ('timeout', 'unchecked') OR ifnull(http_status, 0) = 429 OR ifnull(http_status, 0) / 100 = 5
+    OR detail LIKE '%stay away%')"""
 
 
 def link_of(db: Connection, url: str) -> Link | None:
@@ -36,6 +40,12 @@ def unreadable(db: Connection) -> set[str]:
            UNION SELECT page FROM verdicts WHERE link = 'unusable'"""
     )
     return {url for (url,) in rows} | _lacked(db)
+
+
+def settled_at_once(db: Connection) -> int:
+    """How many failures format 1 stored without waiting to see whether they last."""
+    query = f"SELECT count(*) FROM pages WHERE {_MAY_HAVE_PASSED} AND url NOT IN (SELECT url FROM unchecked)"
+    return int(db.execute(query).fetchone()[0])
 
 
 def with_link(db: Connection, link: Link) -> set[str]:
@@ -79,9 +89,9 @@ def save(db: Connection, page: Page) -> None:
 
 
 def copy_missing(db: Connection, source: Connection) -> None:
-    """Another run's reader may have failed where ours works, so its unchecked pages stay behind."""
+    """Another run's bad luck stays behind."""
     lacked = _lacked(db)
-    rows = source.execute("SELECT * FROM pages WHERE link != 'unchecked'")
+    rows = source.execute(f"SELECT * FROM pages WHERE NOT ({_MAY_HAVE_PASSED})")
     db.executemany(f"INSERT OR IGNORE INTO pages VALUES ({', '.join('?' * len(rows.description))})", rows)
     for url in lacked - _lacked(db):
         _reopen(db, url)

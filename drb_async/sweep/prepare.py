@@ -59,6 +59,11 @@ def prepare(
     notes.write(db, "replicates", max(settings.replicates, notes.read(db, "replicates", int) or 1))
     if settings.combined:
         notes.write(db, "combined", settings.combined)
+    if not (settings.refetch or settings.pages) and (count := pages.settled_at_once(db)):
+        notices.append(
+            f"An earlier version gave up {count:,} page(s) after one 429, 5xx or timeout. "
+            "--refetch tries them again, and judges those that it can read."
+        )
     return Prepared(scope, [*intake.notices, *notices, *_coverage_notices(db, settings, scope, intake)])
 
 

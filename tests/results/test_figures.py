@@ -31,6 +31,7 @@ def test_fact_by_the_official_code_and_by_the_paper(tmp_path):
             "effective_citations_paper": 4 / 4,
             "link_works": 6 / 8,
             "unknown": 2 / 8,
+            "coverage": 1,
         }
     )
     beside = agent.citations
@@ -55,6 +56,7 @@ def test_the_audit_counts_inherited_claims_and_gives_unreadable_pages_nothing(tm
             "fact_check_readable": 2 / 4,
             "blocked": 2 / 10,
             "task_success": 1 / 2,
+            "coverage": 1,
         }
     )
     assert summary.agents["a"].race.tasks == summary.agents["a"].fact.tasks == 0

@@ -72,6 +72,17 @@ def slowly(text, seconds, content_type="text/html"):
     return handle
 
 
+@pytest.fixture
+def lasting(monkeypatch):
+    """Every failure has lasted while other hosts answered, so it is settled at once."""
+
+    async def yes(*_):
+        return True
+
+    monkeypatch.setattr("drb_async.web.web.SETTLING_SECONDS", 0)
+    monkeypatch.setattr(Web, "_others_answer", yes)
+
+
 class Visitor:
     def __init__(self, hub, settings):
         self.hub, self.web = hub, Web(hub, settings)

@@ -48,6 +48,7 @@ async def test_a_run_whose_only_link_is_dead_finishes(run, site):
         assert (await visit(site.at("/", "a.test"))).detail == "the connection was refused"
 
 
+@pytest.mark.usefixtures("lasting")
 async def test_hosts_are_dead_when_another_answers_and_no_page_is_requested_to_show_it(run, site, names):
     names["lame.test"] = socket.EAI_AGAIN
     dead = [site.at("/", f"{name}.test") for name in ("lame", "x", "y", "z")]
@@ -83,6 +84,7 @@ async def test_certificates_that_all_fail_are_our_trouble(run, site, monkeypatch
         assert await outcomes(visit, urls) == [Cause.NETWORK] * 3
 
 
+@pytest.mark.usefixtures("lasting")
 async def test_a_lone_host_that_connects_and_then_stalls_is_a_timeout(run, site):
     async with run(page_timeout=0.2) as visit:
         assert (await visit(site.add("/", stall, "a.test"))).link is Link.TIMEOUT
@@ -135,3 +137,13 @@ async def test_running_out_of_file_descriptors_kills_no_link(run, site, monkeypa
         with monkeypatch.context() as patch:
             patch.setattr("aiohappyeyeballs.start_connection", refuse)
             assert await outcomes(visit, [site.add("/a", FACT)]) == [Cause.NETWORK]
+
+
+async def test_a_host_that_was_given_up_is_tried_again_in_the_same_process(run, site, names):
+    url, names.down = site.add("/a", FACT, "a.test"), True
+    async with run() as visit:
+        assert await outcomes(visit, [url]) == [Cause.NETWORK]
+        names.down = False
+        visit.hub.unfetched.clear()
+        visit.web.try_again()
+        assert await outcomes(visit, [url]) == [Link.READABLE]

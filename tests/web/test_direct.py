@@ -125,6 +125,7 @@ async def test_a_redirect_to_the_home_page_or_a_login_is_not_the_page(run, site)
         assert (await visit(site.add("/paper", redirect("/account/login?next=1")))).link is Link.BLOCKED
 
 
+@pytest.mark.usefixtures("lasting")
 async def test_passing_errors_get_a_few_more_tries(run, site):
     async with run() as visit:
         assert (await visit(site.add("/flaky", in_turn(reply(status=502), hang_up, FACT)))).text == FACT
@@ -138,6 +139,7 @@ async def test_a_body_that_keeps_arriving_outlasts_the_timeout(run, site):
     assert site.hits["/slow"] == 1
 
 
+@pytest.mark.usefixtures("lasting")
 async def test_an_endless_body_times_out(run, site, monkeypatch):
     monkeypatch.setattr("drb_async.web.client.CEILING", 2)
     async with run(page_timeout=0.15) as visit:
@@ -177,11 +179,14 @@ async def test_retry_after_slows_that_host_only(run, site):
     assert second - first >= 1
 
 
+@pytest.mark.usefixtures("lasting")
 async def test_a_host_that_only_ever_says_429_does_not_hold_up_the_run(run, site):
     site.default = lambda path: reply(status=429, headers={"Retry-After": "3600"} if "far" in path else {})
     async with run() as visit:
-        paths = [("/1", "a.test"), ("/2", "a.test"), ("/far1", "b.test"), ("/far2", "b.test")]
+        paths = [("/1", "a.test"), ("/2", "a.test"), ("/far1", "b.test")]
         assert {(await visit(site.at(*path))).link for path in paths} == {Link.BLOCKED}
+        with pytest.raises(Unfinished, match="not requested"):
+            await visit(site.at("/far2", "b.test"))
     assert site.hits == {"/1": 5, "/2": 1, "/far1": 1}
 
 

@@ -78,6 +78,7 @@ def proxy(monkeypatch):
         yield server
 
 
+@pytest.mark.usefixtures("lasting")
 async def test_the_proxy_is_used_and_netrc_is_not(run, proxy, site, monkeypatch, tmp_path):
     (tmp_path / "netrc").write_text("default login me password hunter2")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))

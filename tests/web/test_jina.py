@@ -48,6 +48,7 @@ async def test_a_page_that_might_pass_the_cap_is_not_requested(run, site):
     assert not site.reader_requests
 
 
+@pytest.mark.usefixtures("lasting")
 async def test_errors_inside_http_200_are_not_pages(run, site, monkeypatch):
     monkeypatch.setattr(jina, "TOKEN_BUDGET", 1000)
     cases = {
@@ -69,10 +70,13 @@ async def test_errors_inside_http_200_are_not_pages(run, site, monkeypatch):
     [
         ([(429, "slow down"), (503, "busy")], Link.READABLE),
         ([(422, "Timeout of 30000 ms exceeded")] * 2, Link.TIMEOUT),
+        ([(422, "net::ERR_CONNECTION_REFUSED")] * 2, Link.UNREACHABLE),
+        ([(422, "Target closed")] * 4, Link.UNCHECKED),
         ([(400, "Domain could not be resolved")], Link.UNREACHABLE),
         ([(451, "This domain is blocked")], Link.BLOCKED),
     ],
 )
+@pytest.mark.usefixtures("lasting")
 async def test_the_readers_errors_are_sorted(run, site, errors, link):
     site.reader_errors = list(errors)
     async with run(fetcher="jina") as visit:
