@@ -17,6 +17,9 @@ _CONTAINED, _FEWEST_CONTAINED = 0.9, 10
 # A look-up reads only the rarest pairs' tasks, so that prompts from one template do not make it quadratic.
 _RAREST, _MOST_TASKS, _CANDIDATES = 24, 32, 4
 _CONTEXT, _SHOWN = 25, 70
+_SUBJECT_WORD = re.compile(r"(?=([\u3400-\u9fff]{2}))|([^\W\d\u3400-\u9fff]{4,})")
+# No real report of 775 had more than 7 of the benchmark's 100 prompts fit its opening better than its own.
+_BETTER_FITS, _OPENING = 10, 20_000
 
 Pairs = frozenset[str]
 
@@ -33,6 +36,24 @@ def likeness(one: Pairs, other: Pairs, least: float = _NEAR) -> float:
     dice = 2 * shared / (len(one) + len(other))
     contained = fewer >= _FEWEST_CONTAINED and shared + 1 >= _CONTAINED * fewer
     return dice if dice >= least or contained else 0.0
+
+
+class Subjects:
+    """Tells a report that is plainly not on a task's subject, by the words that set each prompt apart."""
+
+    def __init__(self, tasks: Iterable[Task]) -> None:
+        words = {task.key: _subject_words(task.prompt) for task in tasks}
+        holders = Counter(word for own in words.values() for word in own)
+        self._rare = {key: {word for word in own if holders[word] <= 2} for key, own in words.items()}
+
+    def is_foreign(self, article: str, task: Task) -> bool:
+        words = _subject_words(article[:_OPENING])
+        fits = {key: len(rare & words) / len(rare) for key, rare in self._rare.items() if rare}
+        return sum(fit > fits.get(task.key, 1) for fit in fits.values()) > _BETTER_FITS
+
+
+def _subject_words(text: str) -> set[str]:
+    return {pair or word[:6] for pair, word in _SUBJECT_WORD.findall(text.casefold())}
 
 
 class PromptIndex:

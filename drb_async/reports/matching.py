@@ -8,7 +8,7 @@ from msgspec import Struct
 from drb_async.errors import UsageError
 from drb_async.records.identity import task_key
 from drb_async.records.reports import Report, Task
-from drb_async.reports.likeness import PromptIndex, difference, likeness, pairs_of
+from drb_async.reports.likeness import PromptIndex, Subjects, difference, likeness, pairs_of
 from drb_async.reports.tasks import language_of
 
 
@@ -17,6 +17,7 @@ class Match(Struct, frozen=True):
     notice: str = ""  # worth telling the user; starts with the report's place
     near: str = ""  # the prompt nearly matches a known task, so RACE is refused with this message
     kind: str = ""  # notices of one kind say the same of different reports
+    off_subject: bool = False  # it was matched by its id alone, and reads like a report on something else
 
 
 class Matcher:
@@ -44,6 +45,10 @@ class Matcher:
     @cached_property
     def _index(self) -> PromptIndex:
         return PromptIndex(self._known.values())
+
+    @cached_property
+    def _subjects(self) -> Subjects:
+        return Subjects(task for task in self._known.values() if task.suite == "benchmark")
 
     def _by_prompt(self, report: Report) -> Match:
         key = task_key(report.prompt)
@@ -106,6 +111,7 @@ class Matcher:
                 f"{report.place}: with no prompt, it is taken for {_name(known)} by its id alone. "
                 "If it answers another prompt, list that in --tasks.",
                 kind="id alone",
+                off_subject=self._subjects.is_foreign(report.article, known),
             )
         if known or len(own) == 1:
             return Match(known or own[0])

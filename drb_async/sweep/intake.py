@@ -30,7 +30,7 @@ class Known(Struct, frozen=True):
 class Intake(Struct, frozen=True):
     agents: list[str]
     notices: list[str]
-    near: dict[str, str]  # by task: why RACE refuses a prompt that nearly matches a known one
+    near: dict[str, str]  # by task: why RACE refuses a report that may not answer the task it seems to
 
 
 def known_tasks(
@@ -64,6 +64,7 @@ def take_reports(db: Connection, settings: Settings, source: ReportSource, known
     answered: dict[str, list[str]] = defaultdict(list)
     alike: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
     near: dict[str, str] = {}
+    off_subject: dict[str, list[str]] = defaultdict(list)
     for report in source():
         if report.agent in settings.forget:
             continue
@@ -77,6 +78,17 @@ def take_reports(db: Connection, settings: Settings, source: ReportSource, known
         if match.kind:
             alike[report.agent, match.kind].append((report.id, match.notice or match.near))
         near |= {key: match.near} if match.near else {}
+        if match.off_subject:
+            off_subject[report.agent].append(key)
+    for agent, keys in off_subject.items():
+        # A few reports that miss their subject are the agent's fault, and RACE should say so.
+        if 2 * len(keys) > (count := len(alike[agent, "id alone"])):
+            near |= dict.fromkeys(
+                answered[agent],
+                f"{agent}: its reports have no prompts, and {len(keys):,} of {count:,} are not on the "
+                "subject of the benchmark task with their id.\nList your prompts by id in --tasks FILE, "
+                "or give each report its prompt in a JSONL file.",
+            )
     notices = [_grouped(agent, found) for (agent, _), found in alike.items()]
     for agent, tasks in answered.items():
         if gone := reports.keep_only(db, agent, tasks):

@@ -35,6 +35,8 @@ BOT_WALL = _sign(
     vercel security checkpoint|radware.{0,30}|(error: )?the request could not be satisfied|temporarily blocked
     .{0,6}(安全|人机|滑动|滑块|访问|身份|真人)(验证|检测|检查|校验)(中心|中|码)?|验证码.{0,4}|验证中心|请稍候
     (403 ?)?(禁止访问|拒绝访问|访问被拒绝|访问受限|访问异常|环境异常|访问被拦截|无权访问)|.{0,8}防火墙
+    einen moment,? bitte|zugriff verweigert|un instant|accès (refusé|interdit)|un momento|acceso denegado|um momento
+    acesso negado|accesso negato|один момент|доступ (запрещ[её]н|ограничен)|しばらくお待ちください|アクセスが拒否されました|잠시만 기다리십시오
     """,
     r"""
     (verif(y|ies|ying)|confirm|prove|make sure|making sure|checking|know|show)( to us)?( that| if)? you('re| are) (not )?(an? )?(real )?(human|person|robot|bot)\b
@@ -54,6 +56,8 @@ BOT_WALL = _sign(
     (确认|验证|证明)[您你](是否)?(是真人|不是机器人|是人类)|正在(检查|验证|检测)[您你]的|正在进行安全(检测|验证)
     [您你]的?(当前)?(ip|访问|请求|网络|操作).{0,20}(异常|频繁|过快|拦截|阻断|限制|拒绝|禁止|威胁)|(访问|请求|操作)(过于|太)频繁
     (检测|监测)到.{0,16}异常|当前环境异常|[您你](没有|无)权限?(访问|查看)|网络不给力，请稍后重试
+    dass sie (ein mensch|kein roboter) sind|que vous (êtes (un )?humain|n'êtes pas un robot)|que (usted |você )?(es|eres|é) (un |um )?(ser )?humano
+    (che sei|di essere) (un essere )?umano|что вы (не робот|человек)|(人間である|ロボットではない)ことを|(사람인지|로봇이 아님을) 확인
     """,
 )
 MISSING = _sign(
@@ -65,6 +69,8 @@ MISSING = _sign(
     nothing (was )?found|page (unavailable|not available|does not exist|removed)|account suspended|site not found
     (404\W{0,3})?(页面|网页|文章|内容|文件)(不存在|未找到|没有找到|找不到了?|丢失了?|走丢了|已删除|不见了)|404 ?(错误|页面)+
     (404\W{0,3})?(找不到|未找到|无法找到)该?(页面|网页|页)
+    (404\W{0,3})?(seite nicht gefunden|page (introuvable|non trouvée)|página (no|não) encontrada|pagina non trovata)
+    (404\W{0,3})?(страница не найдена|(お探しの)?ページ[がは]見つかりません(でした)?|페이지를 찾을 수 없습니다)
     """,
     r"""
     \b(page|article|content|url|resource|file|document|post|story) (that )?you('re|'ve| are| were| have)? (looking for|requested|trying to \w+|tried to \w+).{0,30}(not|n't|no longer|removed|moved|deleted|unavailable|missing)
@@ -74,6 +80,8 @@ MISSING = _sign(
     [您你]所?要?(访问|查找|请求|浏览|查看|找)的.{0,12}(不存在|删除|找不到|未找到|失效|下线|走丢|不见了|无法找到)
     (该|此|当前)(页面|网页|文章|内容|链接|视频).{0,8}(不存在|删除|失效|下线|无法查看)|(抱歉|对不起|很遗憾).{0,16}(不存在|找不到|未找到|没有找到|删除)
     没有知识存在的荒原|域名.{0,8}(出售|过期|到期)
+    (gesuchte|angeforderte) seite .{0,30}nicht|page (que vous (re)?cherchez|demandée) (n'existe|est introuvable)|お探しのページは
+    página que (buscas?|você procura) (no|não) |pagina che (cerchi|stai cercando) non |запрашиваемая страница не |요청하신 페이지
     """,
 )
 BROKEN = _sign(
@@ -99,6 +107,8 @@ PAYWALL = _sign(
     this (article|story|content|post) is (only |exclusively )?(available |reserved |exclusive )?(for|to) (our )?(paid |paying |premium )?(subscribers|members)
     (you've|you have) (reached|read|used) (all )?(of )?your.{0,20}(free (articles?|stories)|article limit)
     (订阅|付费|购买|开通会员|开通vip|成为会员)后?.{0,4}(继续阅读|阅读全文|查看全文|解锁全文)|本文为(付费|会员专享)|仅[限供](付费|订阅|vip)?(会员|用户)阅读
+    (jetzt abonnieren|abonnieren sie).{0,20}weiter(zu)?lesen|article (est )?réservé aux abonnés|suscríbete para seguir leyendo
+    assine para continuar lendo|abbonati per (continuare a )?leggere|только (для )?подписчик|この記事は.{0,4}会员限定
     """,
 )
 LOGIN = _sign(
@@ -107,6 +117,7 @@ LOGIN = _sign(
     r"""
     (please |user |member |account )?(log|sign) ?(in|on)( required| to \w+( \w+)?| or (sign up|register))?|authentication required
     sign up|(用户|会员|账号|请先?)?(登录|登入|登陆)(/注册)?|sina visitor system|统一身份认证
+    anmelden|connexion|se connecter|iniciar (sesión|sessão)|accedi|вход|ログイン|로그인
     """,
     r"""
     (log|sign) ?in( or \w+( \w+){0,3})? to (continue|view|see|read|access)(?! (the )?comments)|you (must|need to) (be )?(log|sign)(ged|ed)? ?in to (view|see|read|access|continue)
@@ -119,11 +130,13 @@ CONSENT = _sign(
     r"""
     before you continue.{0,30}|(cookie|privacy) (consent|gate)|cookies? (required|disabled|absent|not supported|turned off)
     we (value|care about|respect) your privacy|your privacy( choices| matters)?|age verification|.{0,6}cookie ?(设置|同意)
+    (bevor sie|avant d'accéder|antes de (ir|continuar)|prima di continuare|прежде чем перейти).{0,30}
     """,
     r"""
     (we|this (web)?site)( and our( \d+)? partners)?,? uses? cookies|(accept|reject|allow) all( cookies)?\W*$
     (accept|enable|allow) cookies to (continue|use|access|view)|requires? cookies|cookies (are|must be) (disabled|enabled)
     (我们|本网?站)使用 ?cookie|请(启用|开启|接受) ?cookie
+    (wir verwenden|nous utilisons|u(tiliz|s)amos|utilizziamo|мы используем).{0,10} cookie|cookie ?を使用|쿠키를 사용
     """,
 )
 SHELL = _sign(
@@ -163,4 +176,5 @@ SMALL_TALK = re.compile(
     r"|try (again|searching)|this (page|site|website|process|request|error)|(reference|request|ray|support|incident)"
     r" (id|#|number)|ip address|cloudflare|nginx|password|our (site|website|partners|services)"
     r"|our (firewall|systems?)|personali[sz]ed (ads|content))\b|^reference #|©|[您你请]|抱歉|版权所有|icp[备证]|公网安备|首页|浏览器"
+    r"|\b(bitte|veuillez|vous|votre|por favor|usted|você|пожалуйста|ваш\w*)\b|ください|주세요"
 )

@@ -1,9 +1,11 @@
 import pytest
 
+import drb_async
 from drb_async.errors import UsageError
 from drb_async.records.identity import task_key
 from drb_async.records.reports import Report, Task
 from drb_async.reports.matching import Match, Matcher
+from tests.fakes.study import Study
 
 
 def task(id, prompt, suite="benchmark"):
@@ -76,6 +78,22 @@ def test_a_report_without_a_prompt_goes_by_its_id():
     assert matcher.match(report("99")).task.key == "id:99"
     spelled_out = matcher.match(report("w", "Why is the sea salty?")).task
     assert matcher.match(report("w", agent="b")).task == spelled_out
+
+
+def test_numbered_reports_on_other_subjects_get_no_race_on_the_benchmarks_tasks(tmp_path, monkeypatch):
+    subjects = [letter * 5 for letter in "abcdefghijklmnop"]
+    study = Study(tmp_path, None, None)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(study, "prompt", lambda id: f"Describe {subjects[id - 1]}.")
+    study.benchmark(len(subjects))
+    elsewhere = " ".join(subjects[3:])
+    for agent, articles in {"weak": [*subjects[:2], elsewhere], "own": [elsewhere] * 3}.items():
+        (tmp_path / agent).mkdir()
+        for id, article in enumerate(articles, 1):
+            (tmp_path / agent / f"{id}.md").write_text(article)
+    assert drb_async.plan("weak", metrics="race").reports == 3
+    with pytest.raises(UsageError, match="3 of 3 are not on the subject"):
+        drb_async.plan("own", metrics="race")
 
 
 def test_two_reports_on_one_task_name_both_places(matcher):

@@ -11,9 +11,9 @@ from drb_async.reports.markdown.limits import MAX_BORROWED
 from drb_async.reports.markdown.passages import Passage, read_passages
 from drb_async.reports.markdown.prose import Prose
 from drb_async.reports.markdown.sentences import size
-from drb_async.reports.markdown.spans import fill
+from drb_async.reports.markdown.spans import Span, fill
 from drb_async.reports.markdown.statements import Statement, statements_in
-from drb_async.reports.markdown.table_statements import Table
+from drb_async.reports.markdown.table_statements import Table, in_parts
 
 _SOURCE_LINE = re.compile(
     r"[ (（_]{0,4}(?:(?:data |table )?sources?|references?|citations?|(?:数据|资料|信息)?来源|出处) *[:：]",
@@ -35,7 +35,7 @@ def cited_statements(document: Document) -> Iterator[Statement]:
         previous = (above.start, above.end) if above and above.kind in ("text", "item") else None
         found = list(statements_in(prose, passage, (passage.start, passage.end), own + below, previous))
         if found and (passage.kind == "heading" or prose.blanked[found[-1].span[1] - 1] in ":："):
-            found[-1] = _completed(prose, found[-1], passage, cited, index + 1)
+            found[-1:] = _completed(found[-1], _lines_under(prose, passage, cited, index + 1))
         yield from found
 
 
@@ -70,20 +70,25 @@ def _only_cites(prose: Prose, passage: Passage, own: list[Citation], above: Pass
     return under and above.kind != "heading" and not any(map(str.isalnum, rest))
 
 
-def _completed(prose: Prose, lead: Statement, passage: Passage, cited: list[_Cited], first: int) -> Statement:
+def _completed(lead: Statement, lines: Iterator[tuple[str, Span]]) -> list[Statement]:
     """A cited heading, or "The main findings [1]:", states nothing without the uncited lines under it."""
-    parts, end = [], lead.span[1]
+    found: list[Statement] = []
+    for texts, (start, end) in in_parts(lines):
+        items = "; ".join([*(text.rstrip(".。") for text in texts[:-1]), texts[-1]])
+        span = (start if found else lead.span[0], end)
+        found.append(replace(lead, text=f"{lead.text}: {items}", span=span))
+    return found or [lead]
+
+
+def _lines_under(
+    prose: Prose, passage: Passage, cited: list[_Cited], first: int
+) -> Iterator[tuple[str, Span]]:
     for index in range(first, len(cited)):
         item, own, below = cited[index]
         if passage.kind == "item":
             belongs = item.lines[0].depth > passage.lines[0].depth
         else:
             belongs = item.kind == "item" or (item.kind == "text" and index == first)
-        if own or below or not belongs or item.kind == "row" or item.end - lead.span[1] > MAX_BORROWED:
-            break
-        parts.append(prose.words(item.start, item.end))
-        end = item.end
-    if not parts:
-        return lead
-    items = "; ".join([*(part.rstrip(".。") for part in parts[:-1]), parts[-1]])
-    return replace(lead, text=f"{lead.text}: {items}", span=(lead.span[0], end))
+        if own or below or not belongs or item.kind == "row":
+            return
+        yield prose.words(item.start, item.end), (item.start, item.end)

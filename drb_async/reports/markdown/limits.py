@@ -7,6 +7,7 @@ MAX_IN_RANGES = 100_000  # what all of a report's ranges may add up to
 MAX_NESTING = 100
 MAX_INHERITED = 30  # sentences that one citation reaches back over
 MAX_BORROWED = 1000  # characters that a claim takes from elsewhere: context, headers, list items
+MAX_PARTS = 30  # claims that a long table or list under one citation is split into
 
 _TOO_DEEP = re.compile(rf"\n(?:[ \t]*+(?:>|[-+*][ \t]|[0-9]{{1,9}}[.)][ \t])){{{MAX_NESTING + 1}}}")
 _RANGE = re.compile(r"[\[【［] ?(\d{1,4})\]? ?[-–—‑~～] ?\[?(\d{1,4})(?!\d)")

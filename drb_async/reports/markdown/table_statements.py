@@ -1,12 +1,12 @@
 """What the citations in a table cover. Every statement carries its row and column headers."""
 
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from drb_async.reports.markdown.citations import Citation
-from drb_async.reports.markdown.limits import MAX_BORROWED
+from drb_async.reports.markdown.limits import MAX_BORROWED, MAX_PARTS
 from drb_async.reports.markdown.passages import Passage
 from drb_async.reports.markdown.prose import Prose
 from drb_async.reports.markdown.spans import Span
@@ -28,15 +28,13 @@ class Table:
 
     def statements(self, below: list[Citation]) -> Iterator[Statement]:
         """`below` are the citations on a line of their own under the table, which cover all of it."""
-        whole = (self.passage.start, self.passage.end)
         for column, cell in enumerate(self.head):
             if citations := self.prose.citations_in(*cell):
-                text = self._summary(column or None) or self.names[column]
-                yield Statement(text, whole, sources_of(citations), False, self.context)
+                yield from self._covering(column, citations, self.names[column])
         for row in self.rows:
             yield from self._row(row)
         if below:
-            yield Statement(self._summary(None), whole, sources_of(below), False, self.context)
+            yield from self._covering(0, below, "")
 
     def _row(self, row: list[Span]) -> Iterator[Statement]:
         cited = {i: found for i, cell in enumerate(row) if (found := self.prose.citations_in(*cell))}
@@ -78,12 +76,36 @@ class Table:
         kept = (i for i in columns if i < len(row) and i not in self.source_columns)
         return "; ".join(filter(None, (self._named(i, self.prose.words(*row[i])) for i in kept)))
 
-    def _summary(self, column: int | None) -> str:
-        """One column, or all of them, for as many rows as a claim has room for."""
-        parts: list[str] = []
-        room = MAX_BORROWED
-        for row in self.rows[:MAX_BORROWED]:
-            if room > 0:
-                parts.append(self._text(row, [0, column] if column else list(range(len(row))))[:MAX_BORROWED])
-                room -= len(parts[-1]) + 1
-        return ". ".join(filter(None, parts))
+    def _cells(self, row: list[Span], column: int) -> str:
+        if not column:
+            return self._text(row, list(range(len(row))))
+        value = self._text(row, [column])
+        return "; ".join(filter(None, (self._named(0, self.prose.borrow(row[0])), value)))
+
+    def _covering(self, column: int, citations: list[Citation], if_empty: str) -> Iterator[Statement]:
+        """One column, or for column 0 all of them."""
+        lines = ((self._cells(row, column), (row[0][0], row[-1][1])) for row in self.rows[:MAX_BORROWED])
+        parts = [(". ".join(texts), span) for texts, span in in_parts(lines)]
+        if len(parts) < 2:
+            parts = [(parts[0][0] if parts else if_empty, (self.passage.start, self.passage.end))]
+        for text, span in parts:
+            yield Statement(text, span, sources_of(citations), False, self.context)
+
+
+def in_parts(lines: Iterable[tuple[str, Span]]) -> list[tuple[list[str], Span]]:
+    """Rows or items that one citation covers, in groups that are each short enough for a claim."""
+    parts: list[tuple[list[str], Span]] = []
+    size = MAX_BORROWED
+    for text, (start, end) in lines:
+        if not text:
+            continue
+        if size >= MAX_BORROWED:
+            if len(parts) == MAX_PARTS:
+                break
+            parts.append(([], (start, end)))
+            size = 0
+        texts, (start, _) = parts[-1]
+        texts.append(text)
+        parts[-1] = texts, (start, end)
+        size += len(text) + 1
+    return parts

@@ -99,6 +99,23 @@ def test_citation_reaches_back_a_limited_way():
     assert sum(claim.inherited for claim in extract(article).claims) == MAX_INHERITED
 
 
+@pytest.mark.parametrize(
+    ("head", "line", "foot"),
+    [
+        ("| Lock | Boats |\n|-|-|\n", "| Lock {} | 12 |\n", "\nSource: [1]"),
+        ("| Lock | Boats [1] |\n|-|-|\n", "| Lock {} | 12 |\n", ""),
+        ("The survey found [1]:\n\n", "- Lock {} passed 12 boats.\n", ""),
+    ],
+)
+def test_long_table_or_list_is_split_into_claims_and_not_cut(head, line, foot):
+    article = head + "".join(line.format(f"n{n}n") for n in range(200)) + foot
+    claims = extract(article, {"1": A}).claims
+    for name in (f"n{n}n" for n in range(200)):
+        [claim] = [claim for claim in claims if name in claim.text]
+        assert name in article[claim.start : claim.end]
+    assert max(len(claim.text) for claim in claims) < 1200
+
+
 def test_thousands_of_unclosed_brackets_lose_no_citation():
     article = "[(【" * 3000 + f"\n\nTolls rose [1].\n\n[1] {A}"
     assert refusal(article) is None
