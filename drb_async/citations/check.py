@@ -17,7 +17,6 @@ from drb_async.citations.verdicts import (
     stronger,
 )
 from drb_async.errors import UNCHECKED, Cause, Unfinished
-from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub
 from drb_async.judges.judge import Judge
 from drb_async.judges.siblings import attempt, each, finished
@@ -55,7 +54,6 @@ class Checker:
         self._evidence = method.evidence or "passages"
         # Enough pages in memory to keep every slot of the judge full, and no more.
         self.window = 2 * settings.concurrency
-        self._gate = Gate(self.window)
         self._judge: HostedJudge | KeylessJudge
         if judge:
             self._judge = HostedJudge(judge, choose_passages=self._evidence == "passages")
@@ -149,8 +147,8 @@ class Checker:
     async def _judge_stored(
         self, job: Job, url: str, claims: Sequence[Claim], *, audit: bool
     ) -> list[Outcome]:
-        async with self._gate.slot(job.rank):
-            return await self.judge_page(job, claims, await self._hub.page(url), audit=audit)
+        async with self._web.reading(url, job) as page:
+            return await self.judge_page(job, claims, page, audit=audit)
 
 
 def _with_paper(abstract: Outcome, paper: Outcome | Link) -> Outcome | Link:

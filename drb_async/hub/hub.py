@@ -218,6 +218,9 @@ class Hub:
     async def note_read(self, job: Job, cited: str, url: str) -> None:
         await self.writer.run(pages.note_read, job, cited, url)
 
+    async def page_bytes(self, url: str) -> int:
+        return await self.writer.run(pages.text_bytes, url)
+
     async def page(self, url: str) -> Page:
         """A stored page, with its text."""
         page = await self.writer.run(pages.load, url)

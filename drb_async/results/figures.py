@@ -137,13 +137,15 @@ def audit_tally(claims: Sequence[StoredClaim], counts: CitationCounts) -> Tally:
 def _link_counts(cited: Sequence[StoredClaim], counts: CitationCounts) -> Tally:
     links = {claim.page: claim.link for claim in cited if claim.page}.values()
     dead, blocked = sum(link in DEAD for link in links), sum(link in KEPT_OUT for link in links)
+    refused = sum(link is Link.REFUSED for link in links)
     return {
         "citing": bool(cited),
         "citations": len(cited),
         "links": len(links),
         "dead_links": dead,
+        "refused_links": refused,
         "blocked_links": blocked,
-        "textless_links": sum(link not in (None, Link.READABLE) for link in links) - dead - blocked,
+        "textless_links": sum(link not in (None, Link.READABLE) for link in links) - dead - refused - blocked,
         "unresolved_markers": counts.unresolved_markers,
         "uncited_sources": counts.uncited_sources,
     }

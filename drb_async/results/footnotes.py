@@ -125,6 +125,12 @@ def agent_notes(board: Board) -> Iterator[str]:
         )
     else:
         yield "Length is the mean, in characters."
+    cited = {name: agent.citations for name, agent in board.agents.items() if agent.citations}
+    if refused := {name: counts.refused_links for name, counts in cited.items() if counts.refused_links}:
+        yield (
+            f"Links that were not requested, and count as not working: {_who(refused)}. They are private "
+            "addresses, which --allow-private-hosts allows, or not http or https."
+        )
     if empty := [
         f"{name} {agent.empty_reports}" for name, agent in board.agents.items() if agent.empty_reports
     ]:

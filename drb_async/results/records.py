@@ -68,6 +68,7 @@ class Citations(Struct, frozen=True):
     citations: int  # pairs of a statement and a URL, without inherited ones
     links: int
     dead_links: int
+    refused_links: int  # by our own guard
     blocked_links: int
     textless_links: int  # something answered, and gave no text to judge
     unresolved_markers: int | None  # None in an import: the harness does not count these

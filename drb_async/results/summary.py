@@ -131,6 +131,7 @@ def _citations(run: Run, agent: str, tasks: Iterable[str]) -> Citations | None:
         citations=count("citations"),
         links=count("links"),
         dead_links=count("dead_links"),
+        refused_links=count("refused_links"),
         blocked_links=count("blocked_links"),
         textless_links=count("textless_links"),
         unresolved_markers=None if run.imported else count("unresolved_markers"),

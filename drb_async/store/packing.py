@@ -7,6 +7,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+HEADER = 18
+
 
 def pack(text: str) -> bytes:
     return zstd.compress(text.encode(), level=1)
@@ -14,3 +16,8 @@ def pack(text: str) -> bytes:
 
 def unpack(blob: bytes) -> str:
     return zstd.decompress(blob).decode()
+
+
+def unpacked_size(blob: bytes) -> int:
+    """In bytes of UTF-8. It needs only the first `HEADER` bytes."""
+    return zstd.get_frame_info(blob).decompressed_size or 0

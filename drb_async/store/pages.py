@@ -1,7 +1,7 @@
 """Stored pages."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 from typing import Any
 
@@ -9,8 +9,9 @@ import msgspec
 
 from drb_async.errors import Cause
 from drb_async.records.calls import Job
+from drb_async.records.identity import page_url
 from drb_async.records.pages import Link, Page
-from drb_async.store.packing import pack, unpack
+from drb_async.store.packing import HEADER, pack, unpack, unpacked_size
 
 _COLUMNS = "url, link, fetcher, text, title, final_url, redirects, http_status, detail, fetched_at"
 # Failures that may have passed since.
@@ -27,6 +28,21 @@ def link_of(db: Connection, url: str) -> Link | None:
 def load(db: Connection, url: str) -> Page | None:
     row = db.execute(f"SELECT {_COLUMNS} FROM pages WHERE url = ?", (url,)).fetchone()
     return _page(row) if row else None
+
+
+def text_bytes(db: Connection, url: str) -> int:
+    [(header,)] = db.execute("SELECT substr(text, 1, ?) FROM pages WHERE url = ?", (HEADER, url))
+    return unpacked_size(header)
+
+
+def forget(db: Connection, urls: Iterable[str]) -> None:
+    db.executemany("DELETE FROM pages WHERE url = ?", [(url,) for url in urls])
+
+
+def read_for_routes(db: Connection) -> set[str]:
+    """The pages on which version 0.1 judged claims that cite one of their routes, such as #/news/1."""
+    rows = db.execute("SELECT DISTINCT url, page FROM verdicts WHERE instr(url, '#') AND link NOT NULL")
+    return {page for url, page in rows if page != page_url(url)}
 
 
 def every(db: Connection) -> Iterator[Page]:

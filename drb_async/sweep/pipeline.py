@@ -41,9 +41,7 @@ class Pipeline:
         # Extraction holds the event loop, so one task does it at a time and lets replies in between reports.
         self._extracting = Gate(1)
         if methods.is_official("citations"):
-            self._validator = Validator(
-                self._judge_of("citations"), self._web, methods.prompts, settings.concurrency
-            )
+            self._validator = Validator(self._judge_of("citations"), self._web, methods.prompts)
         elif method := methods.of.get("citations"):
             self._checker = Checker(hub, self._web, method, settings, self.judges.get(method.judge))
 

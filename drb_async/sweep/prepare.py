@@ -78,14 +78,19 @@ def pages_to_refetch(db: Connection, settings: Settings, scope: Scope) -> set[st
     """Those of --refetch, and those that an earlier command's options forbade and this one's allow."""
     if settings.offline or "citations" not in scope.methods.of:
         return set()
-    again = pages.unreadable(db) if settings.refetch else set()
-    if not settings.robots:
-        again |= pages.with_link(db, Link.ROBOTS)
-    if settings.allow_private_hosts:
-        again |= pages.with_link(db, Link.REFUSED)
+    again = pages_now_allowed(db, settings)
+    if settings.refetch:
+        again |= pages.unreadable(db) | pages.read_for_routes(db)
     if again and settings.pages:
         again -= {page.url for page in read_pages(settings.pages)}
     return again
+
+
+def pages_now_allowed(db: Connection, settings: Settings) -> set[str]:
+    lifted = {Link.ROBOTS: not settings.robots, Link.REFUSED: settings.allow_private_hosts}
+    return {
+        url for link in lifted if lifted[link] and not settings.offline for url in pages.with_link(db, link)
+    }
 
 
 def _reuse(db: Connection, other: Path, out: Path) -> None:
@@ -127,6 +132,11 @@ def _coverage_notices(db: Connection, settings: Settings, scope: Scope, intake: 
         notices.append(
             f"Agents have slightly different prompts under id {', '.join(ids)}. "
             "Those tasks are not ranked until the prompts are the same."
+        )
+    if not settings.refetch and (sites := pages.read_for_routes(db)):
+        notices.append(
+            f"Some verdicts, from version 0.1, took all routes of {min(sites)} (such as #/news/1) for one "
+            "page. --refetch reads each route, and pays to judge its claims again."
         )
     if others := [agent for agent in reports.agents(db) if agent not in intake.agents]:
         notices.append(

@@ -11,11 +11,11 @@ from drb_async.reports.fields import clean_text
 from drb_async.reports.markdown.extraction import clean
 from drb_async.reports.matching import Matcher
 from drb_async.settings import Settings
-from drb_async.store import listing, notes, reports
+from drb_async.store import listing, notes, pages, reports
 from drb_async.sweep.agenda import Fingerprints, Scope, Work, todos_of
 from drb_async.sweep.intake import known_tasks
 from drb_async.sweep.methods import choose_methods
-from drb_async.sweep.prepare import take_pages_and_replies
+from drb_async.sweep.prepare import pages_now_allowed, take_pages_and_replies
 from drb_async.sweep.references import choose_references
 
 AGENT = "evaluator"
@@ -37,6 +37,7 @@ class Singles:
             )
         reports.keep_only(db, AGENT, ())
         reports.drop_unused_tasks(db)
+        pages.forget(db, pages_now_allowed(db, settings))
         take_pages_and_replies(db, settings)
         notes.write(db, "budget", settings.budget)
         self.methods = choose_methods(db, settings)

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ import anyio
 from msgspec.structs import replace
 
 from drb_async.errors import Cause, Unfinished
+from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub, holding
 from drb_async.records.calls import Job
 from drb_async.records.pages import Link, Page
@@ -24,6 +26,7 @@ log = logging.getLogger(__name__)
 
 SETTLING_SECONDS = 600.0
 CHECK_HOLDS_SECONDS = 5.0
+BYTES_IN_HAND = 48 << 20  # of text. With its index, a page takes about four times its size
 
 
 class Web:
@@ -31,13 +34,14 @@ class Web:
         self._hub, self._settings = hub, settings
         self._fetchers: Fetchers | None = None
         self._stored: deque[str] = deque(maxlen=256)
+        self._in_hand = Gate(BYTES_IN_HAND)
         self._one_check = asyncio.Lock()
         self._checked: dict[
             str, tuple[float, bool]
         ] = {}  # by site: until when it holds, and whether others answered
 
     async def visit(self, url: str, job: Job) -> Link:
-        """The link's outcome; `hub.page(url)` then has its text. `url` is spelled as by `page_url`.
+        """The link's outcome; `reading` then has its text. `url` is spelled as by `page_url`.
 
         A page that we could not get raises Unfinished, until its failure has lasted.
         """
@@ -57,6 +61,14 @@ class Web:
             now = datetime.now(UTC).isoformat(timespec="seconds")
             await self._hub.save_page(replace(page, text=text, fetched_at=now))
             return page.link
+
+    @asynccontextmanager
+    async def reading(self, url: str, job: Job) -> AsyncIterator[Page]:
+        """A stored page, once there is memory for it. Open one at a time, or two may wait for each other."""
+        # Small pages count as enough to keep every slot of the judge full, and no more.
+        size = max(await self._hub.page_bytes(url), BYTES_IN_HAND // (2 * self._settings.concurrency))
+        async with self._in_hand.slot(job.rank, min(size, BYTES_IN_HAND)):
+            yield await self._hub.page(url)
 
     def try_again(self) -> None:
         if self._fetchers:

@@ -9,7 +9,6 @@ import msgspec
 
 from drb_async.citations.official.extraction import listed
 from drb_async.errors import Cause, Unfinished
-from drb_async.hub.gate import Gate
 from drb_async.judges.judge import Judge
 from drb_async.judges.reasoning import output_cap
 from drb_async.judges.siblings import attempt, each, finished
@@ -34,9 +33,8 @@ class _Result(msgspec.Struct):
 
 
 class Validator:
-    def __init__(self, judge: Judge, web: Web, prompts: Prompts, concurrency: int) -> None:
+    def __init__(self, judge: Judge, web: Web, prompts: Prompts) -> None:
         self._judge, self._hub, self._web, self._prompts = judge, judge.hub, web, prompts
-        self._gate = Gate(2 * concurrency)  # pages in memory
 
     async def check_report(self, job: Job, language: str, claims: Sequence[Claim]) -> None:
         """Saves what becomes of each claim. Once every source has ended, raises Unfinished if any was."""
@@ -61,9 +59,8 @@ class Validator:
         if not url or link is not Link.READABLE:
             # The harness pays its judge to call these unknown, which is how FACT counts them here too.
             return [Checked(number, link) for number in statements]
-        async with self._gate.slot(job.rank):
-            text = _as_scraped(await self._hub.page(page_url(url)))
-            labels = await self._ask(job, language, list(statements.values()), text)
+        async with self._web.reading(page_url(url), job) as page:
+            labels = await self._ask(job, language, list(statements.values()), _as_scraped(page))
         # The prompt keeps `unknown` for a page without real content.
         link = Link.UNUSABLE if set(labels) == {"unknown"} else link
         return [Checked(n, link, Verdict(label)) for n, label in zip(statements, labels, strict=True)]

@@ -22,11 +22,12 @@ OUTCOMES = (
     Outcome("unsupported", "✕", "Unsupported", "The source does not support this."),
     Outcome("absent", "○", "Not in the source", "The source does not say this."),
     Outcome("dead", "⊘", "Dead link", "The citation leads to no page."),
+    Outcome("refused", "–", "Not requested", "A private address (see --allow-private-hosts), or not http."),
     Outcome("blocked", "■", "Blocked", "The site kept us out, so there is no verdict."),
     Outcome("textless", "□", "No text", "The page gave no text to judge."),
     Outcome("unknown", "?", "Unknown", "The judge could not tell from the page."),
 )
-UNREAD = ("dead", "blocked", "textless")
+UNREAD = ("dead", "refused", "blocked", "textless")
 
 LINK_WORDS = {
     Link.READABLE: "Read",
@@ -51,6 +52,6 @@ def outcome_of(claim: StoredClaim) -> str:
         return claim.verdict
     if claim.link in (None, Link.READABLE, Link.UNCHECKED):
         return claim.verdict or "unfinished"
-    if claim.link in (*DEAD, Link.REFUSED):
-        return "dead"
-    return "blocked" if claim.link in KEPT_OUT else "textless"
+    if claim.link is Link.REFUSED:
+        return "refused"
+    return "dead" if claim.link in DEAD else "blocked" if claim.link in KEPT_OUT else "textless"
