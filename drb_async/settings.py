@@ -98,7 +98,7 @@ class Settings:
     host_rps: float = 2.0
     """Requests a second to one host."""
     page_timeout: float = 45.0
-    """Seconds that one request for a page may take."""
+    """Seconds that a site may stay silent."""
     robots: bool = False
     """Obey robots.txt."""
     allow_private_hosts: bool = False
