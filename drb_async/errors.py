@@ -18,6 +18,7 @@ class Cause(StrEnum):
     BUDGET = "budget"
     CREDIT = "credit"
     CREDENTIALS = "credentials"  # a wrong key, an unknown model, a parameter that the model rejects
+    UNUSABLE = "unusable"  # a judge that gives no usable reply, or whose price is not known
     DEADLINE = "deadline"
     INTERRUPTED = "interrupted"
     OUTAGE = "outage"
@@ -33,6 +34,7 @@ class Cause(StrEnum):
     GARBAGE = "garbage"
     REFUSED = "refused"
     TOO_LONG = "too_long"
+    TOO_EXPENSIVE = "too_expensive"  # an outsized report, which would take the budget from the others
     INTERNAL = "internal"  # a fault of this program; the log has the traceback
 
 
@@ -43,6 +45,7 @@ CAUSE_WORDS: dict[str, str] = {
     Cause.BUDGET: "Stopped at the budget",
     Cause.CREDIT: "The account ran out of credit",
     Cause.CREDENTIALS: "The key or the model was refused",
+    Cause.UNUSABLE: "The judge cannot be used",
     Cause.DEADLINE: "Stopped at the deadline",
     Cause.INTERRUPTED: "Interrupted",
     Cause.OUTAGE: "The service was down",
@@ -57,6 +60,7 @@ CAUSE_WORDS: dict[str, str] = {
     Cause.GARBAGE: "No usable reply from the judge",
     Cause.REFUSED: "The judge refused",
     Cause.TOO_LONG: "Too long for the judge",
+    Cause.TOO_EXPENSIVE: "Too long for the budget",
     Cause.INTERNAL: "A fault in drb_async",
     "not_begun": "Not begun",
     "prompts_differ": "The agents' prompts differ",

@@ -67,6 +67,7 @@ class Evaluator:
         (report,) = reports_from_memory({AGENT: [row]}, Fields())
         hub, rank = self._hub, next(self._ranks)
         async with self._window:
+            hub.dispatcher.resume()
             self._pipeline.try_again()
             try:
                 work = await hub.writer.run(self._singles.take, report, reference, rank)

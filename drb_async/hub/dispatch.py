@@ -19,7 +19,8 @@ from drb_async.hub.forecast import Forecast
 from drb_async.hub.ledger import Ledger
 from drb_async.hub.outage import PATIENCE, Outage
 from drb_async.hub.pace import Pace
-from drb_async.records.calls import Attempt, Bill, Signal
+from drb_async.hub.usability import Lane, Usability
+from drb_async.records.calls import MICRO, Attempt, Bill, Signal
 from drb_async.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,8 @@ CALLS_A_SPARE = 16
 # A crash leaves the calls in flight charged at their worst case. So beyond the first few, long calls may
 # hold only a share of what is left of the cap, and a rerun has the rest.
 FEWEST_LONG_CALLS, SHARE_AT_RISK = 4, 1 / 3
+# Of what is left of the cap, the most that one outsized report may take from the others.
+SHARE_OF_ONE = 1 / 2
 
 
 class Grant(NamedTuple):
@@ -61,7 +64,7 @@ class Dispatcher:
             "judge": settings.concurrency + settings.concurrency // CALLS_A_SPARE,
             "reader": READER_SLOTS,
         }
-        self._queues: dict[tuple[str, bool], list[_Waiter]] = defaultdict(list)
+        self._queues: dict[Lane, list[_Waiter]] = defaultdict(list)
         self._tasks: dict[int, asyncio.Future[None]] = {}
         self._sharers: dict[str, list[int]] = {}  # by key: the ranks that wait for another's call
         self._services: dict[str, _Service] = {}
@@ -69,6 +72,8 @@ class Dispatcher:
         self._headroom = 0  # the last long call needs its whole worst case, whatever it will cost
         self._arrivals = count()
         self._timer: asyncio.TimerHandle | None = None
+        self._lanes: Counter[Lane] = Counter()  # calls in flight
+        self.usability = Usability()
         self.in_flight: Counter[str] = Counter()
         self.stopped: Unfinished | None = None
         self.drained = asyncio.Event()  # stopped, and nothing that we pay for is in flight
@@ -88,12 +93,22 @@ class Dispatcher:
     def request(self, attempt: Attempt) -> asyncio.Future[Grant]:
         granted: asyncio.Future[Grant] = asyncio.get_running_loop().create_future()
         rank = min([attempt.job.rank, *self._sharers.get(attempt.key, ())])
-        if attempt.long:
+        if attempt.outsized:
+            self.refuse_if_too_expensive(attempt.worst_case)
+        elif attempt.long:
             self._headroom = max(self._headroom, attempt.worst_case)
         waiter = _Waiter(rank, next(self._arrivals), attempt, granted)
-        heapq.heappush(self._queues[attempt.model, attempt.long], waiter)
+        heapq.heappush(self._queues[attempt.lane], waiter)
         self.dispatch()
         return granted
+
+    def is_down(self, model: str) -> bool:
+        return self._services[model].outage.since is not None
+
+    def refuse_if_too_expensive(self, cost: int) -> None:
+        """For outsized work, which fails alone and leaves the money to the rest."""
+        if cost > SHARE_OF_ONE * max(0, self._ledger.unspent):
+            raise _too_expensive(cost)
 
     @contextmanager
     def sharing(self, key: str, rank: int) -> Iterator[None]:
@@ -119,6 +134,11 @@ class Dispatcher:
         self._long_calls.pop(grant.id, None)
         service = self._services[attempt.model]
         service.in_flight -= 1
+        self._lanes[attempt.lane] -= 1
+        if reply is not None:
+            self.usability.usable(attempt.lane)
+        elif bill.wasted:
+            self.usability.wasted(attempt.lane, attempt.key, bill.detail)
         if bill.cost and 0 < attempt.worst_case < bill.cost:
             log.warning("%s billed more than was reserved. Later calls reserve more.", attempt.model)
             service.overrun = max(service.overrun, grant.overrun * bill.cost / attempt.worst_case)
@@ -132,6 +152,16 @@ class Dispatcher:
         self.stopped = self.stopped or reason
         self.dispatch()
 
+    def resume(self) -> None:
+        """Gives what may have passed another chance. A command ends instead, but an Evaluator lives on."""
+        if self.stopped and self.stopped.cause in (Cause.OUTAGE, Cause.CREDIT, Cause.CREDENTIALS):
+            self.stopped = None
+            self.drained.clear()
+            self.usability.pardon()
+            for service in self._services.values():
+                service.outage.restart()
+        self.capped = 0
+
     @contextmanager
     def sending(self) -> Iterator[None]:
         """Marks a paid request that takes no slot, such as a batch's submission."""
@@ -143,6 +173,9 @@ class Dispatcher:
             self.dispatch()
 
     def dispatch(self) -> None:
+        # Bad replies are short and come first, so we wait for the calls in flight before giving up.
+        idle = (lane for lane, queue in self._queues.items() if queue and not self._lanes[lane])
+        self.stopped = self.stopped or next(filter(None, map(self.usability.objection, idle)), None)
         if self.stopped:
             self._refuse_all(self.stopped)
             if not self.in_flight.total():
@@ -151,31 +184,33 @@ class Dispatcher:
         now = time.monotonic()
         horizon = self._forecast.horizon(max(0, self._ledger.unspent - self._headroom), now)
         last_rank = math.inf
-        blocked: set[tuple[str, bool]] = set()
+        blocked: set[Lane] = set()
         while waiter := self._choose(now, horizon, last_rank, blocked):
             attempt = waiter.attempt
             if (overrun := self._services[attempt.model].overrun) > 1:
                 attempt = replace(attempt, worst_case=math.ceil(overrun * attempt.worst_case))
             if self._ledger.fits(attempt.worst_case):
                 self._grant(self._take(waiter).granted, attempt, now)
+            elif attempt.outsized and (
+                attempt.worst_case > self._ledger.unspent or not self.in_flight.total()
+            ):
+                self._take(waiter).granted.set_exception(_too_expensive(attempt.worst_case))
             elif self.in_flight.total():
                 # Calls in flight will return most of their money. Later tasks must not take it meanwhile.
-                blocked.add((attempt.model, attempt.long))
+                blocked.add(attempt.lane)
                 last_rank = min(last_rank, waiter.rank)
             else:
                 self.capped = max(self.capped, attempt.worst_case)
                 self._take(waiter).granted.set_exception(Unfinished(Cause.BUDGET))
         self._open_tasks(horizon)
 
-    def _choose(
-        self, now: float, horizon: float, last_rank: float, blocked: set[tuple[str, bool]]
-    ) -> _Waiter | None:
+    def _choose(self, now: float, horizon: float, last_rank: float, blocked: set[Lane]) -> _Waiter | None:
         """The call that should go now: long calls first, then by task."""
         ready, wake_at = [], math.inf
         for name, queue in self._queues.items():
             while queue and queue[0].granted.cancelled():
                 heapq.heappop(queue)
-            if not queue or name in blocked:
+            if not queue or name in blocked or self.usability.objection(name):
                 continue
             rank, _, attempt, _ = first = queue[0]
             service = self._service(attempt)
@@ -191,11 +226,11 @@ class Dispatcher:
             elif service.outage.since is None:
                 ready.append((not attempt.long, rank, first))
             else:
-                # Calls take turns to probe, or one that always fails would pass for an outage of all.
+                # Without a probe, calls take turns, or one that always fails would pass for an outage of all.
                 reach = min(last_rank, horizon) if attempt.long else last_rank
                 others = [w for w in queue if w.rank <= reach and not w.granted.cancelled()]
-                probe = min(others, key=lambda waiter: waiter.arrival)
-                ready.append((False, probe.arrival, probe))
+                turn = min(others, key=lambda waiter: (not waiter.attempt.probe, waiter.arrival))
+                ready.append((not turn.attempt.probe, turn.arrival, turn))
         if not ready and wake_at < math.inf:
             if self._timer:
                 self._timer.cancel()
@@ -203,7 +238,7 @@ class Dispatcher:
         return min(ready)[2] if ready else None
 
     def _take(self, waiter: _Waiter) -> _Waiter:
-        queue = self._queues[waiter.attempt.model, waiter.attempt.long]
+        queue = self._queues[waiter.attempt.lane]
         if queue[0] is waiter:
             return heapq.heappop(queue)
         queue.remove(waiter)
@@ -219,6 +254,7 @@ class Dispatcher:
         service = self._services[attempt.model]
         service.pace.sent(now, attempt.tokens)
         service.in_flight += 1
+        self._lanes[attempt.lane] += 1
         self.in_flight[attempt.pool] += 1
         if attempt.long:
             self._long_calls[id] = attempt.worst_case
@@ -266,10 +302,19 @@ class Dispatcher:
         outage.failed(now, bill.signal, grant.attempt)
         if outage.since is None:
             return
-        if not was_down and bill.signal is not Signal.THROTTLED:
+        if not was_down and bill.signal not in (Signal.THROTTLED, Signal.REJECTED):
             log.warning("%s is failing (%s). One call at a time will probe it.", model, bill.problem)
         probe_at = outage.next_probe(now, charged=bill.cost is None)
         service.pace.pause(max(probe_at, now + wait))
-        if outage.hopeless(now, bill.signal):
+        if not outage.hopeless(now, bill.signal):
+            return
+        if bill.signal is not Signal.REJECTED:
             detail = f"{model} has not answered for {now - outage.since:.0f} seconds ({bill.problem})."
             self.stop(Unfinished(Cause.OUTAGE, detail))
+        elif not service.in_flight:  # a rejection comes at once, and an answer takes a while
+            self.stop(Unfinished(Cause.CREDENTIALS, bill.detail))
+
+
+def _too_expensive(cost: int) -> Unfinished:
+    share = f"it takes ${cost / SHARE_OF_ONE / MICRO:,.2f} left in the budget"
+    return Unfinished(Cause.TOO_EXPENSIVE, f"it may cost ${cost / MICRO:,.2f}, so {share}")

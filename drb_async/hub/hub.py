@@ -19,6 +19,7 @@ from drb_async.hub.gate import Gate
 from drb_async.hub.hosts import Hosts
 from drb_async.hub.leases import Leases
 from drb_async.hub.ledger import Ledger
+from drb_async.hub.usability import Lane
 from drb_async.records.calls import MICRO, Attempt, Bill, Job, Signal
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim, Report, Rubric, Task
@@ -28,6 +29,7 @@ from drb_async.store import batches, ledger, pages, reports, scores, unchecked
 from drb_async.store.writer import Writer, open_writer
 
 log = logging.getLogger(__name__)
+UNTRIED_LINES = 50  # the most that is put in batches for a model that has never given a usable reply
 
 
 class Hub:
@@ -42,6 +44,8 @@ class Hub:
         self.unfetched: dict[str, Unfinished] = {}
         self.refetch: set[str] = set()
         self.answered_by: dict[str, set[str]] = {}
+        self.cut_offs: Counter[str] = Counter()  # by key
+        self._deferred: Counter[Lane] = Counter()
         self.queued_for_batch = 0  # micro-dollars, at their worst case
         self.counts: Counter[str] = Counter()
         writer.on_failure = lambda error: self.dispatcher.stop(Unfinished(Cause.STORAGE, str(error)))
@@ -93,11 +97,20 @@ class Hub:
         self._forecast.paid(job, stored[1])
         return stored[0]
 
+    async def times_cut_off(self, key: str) -> int:
+        return self.cut_offs[key]
+
     async def keep_free_reply(self, key: str, answered_by: str, reply: str) -> None:
         self.counts["calls"] += 1
         await self.writer.run(ledger.keep_free_reply, key, answered_by, reply)
 
     # Slots and money
+
+    async def refuse_if_too_expensive(self, cost: int) -> None:
+        self.dispatcher.refuse_if_too_expensive(cost)
+
+    async def is_down(self, model: str) -> bool:
+        return self.dispatcher.is_down(model)
 
     async def admit(self, attempt: Attempt) -> int:
         """Waits for a slot and commits the reservation. Releasing the lease unsettled leaves it charged."""
@@ -129,13 +142,15 @@ class Hub:
     async def settle(self, lease: int, bill: Bill, reply: str | None = None) -> bool:
         """Ends the lease and commits the cost with the reply, if that parsed.
 
-        True means that a failure was the service's (a 429, an outage) and should not use up a try.
+        True means that a failure was the service's (a 429, an outage), as far as we can tell.
         """
         if (grant := self._grants.pop(lease, None)) is None:
             return False  # the lease lapsed, and stays charged at its worst case
         self.leases.release(lease)
         self.note_model(grant.attempt.model, bill.answered_by)
         self.counts["calls"] += grant.attempt.pool == "judge" and reply is not None
+        if bill.problem == "cut_off":
+            self.cut_offs[grant.attempt.key] += 1
         committed, excused = self.dispatcher.settle(grant, bill, reply)
         await committed
         return excused
@@ -164,20 +179,34 @@ class Hub:
         """The pass has deferred more than the cap can reserve."""
         return not self.ledger.fits(self.queued_for_batch)
 
-    async def defer(self, attempt: Attempt, model: Model, request: str) -> None:
+    async def defer(self, attempt: Attempt, model: Model, request: str) -> bool:
+        """False if the model has to give a usable reply first."""
+        if attempt.outsized:
+            self.dispatcher.refuse_if_too_expensive(attempt.worst_case)
+        if (
+            attempt.lane not in self.dispatcher.usability.proven
+            and self._deferred[attempt.lane] >= UNTRIED_LINES
+        ):
+            return False
+        self._deferred[attempt.lane] += 1
         self.queued_for_batch += max(1, attempt.worst_case)  # a free request is waiting too
         await self.writer.run(batches.enqueue, attempt, model, request)
+        return True
 
     async def arrivals(self, key: str) -> list[tuple[int, str]]:
         """What batches have returned for the key during this command, oldest first."""
         return await self.writer.run(batches.arrivals, key) if self.ledger.has_had_batches else []
 
-    async def accept_arrival(self, key: str, id: int, reply: str) -> None:
+    async def accept_arrival(self, attempt: Attempt, id: int, reply: str) -> None:
+        self.dispatcher.usability.usable(attempt.lane)
         self.counts["calls"] += 1
-        await self.writer.run(batches.accept, key, id, reply)
+        await self.writer.run(batches.accept, attempt.key, id, reply)
 
-    async def reject_arrival(self, id: int, problem: str) -> None:
-        await self.writer.run(batches.reject, id, problem)
+    async def reject_arrival(self, attempt: Attempt, id: int, bill: Bill) -> None:
+        # Later rounds hold only the requests that failed, which say little about a proven model.
+        if bill.wasted and attempt.lane not in self.dispatcher.usability.proven:
+            self.dispatcher.usability.wasted(attempt.lane, attempt.key, bill.detail)
+        await self.writer.run(batches.reject, id, bill.problem)
 
     # Pages
 
@@ -288,6 +317,8 @@ async def open_hub(settings: Settings, seconds: float | None = None) -> AsyncIte
         money = await Ledger.open(writer, int(settings.budget * MICRO))
         hub = Hub(writer, money, settings, None if seconds is None else time.monotonic() + seconds)
         hub.answered_by = await writer.run(ledger.models_that_answered)
+        hub.cut_offs.update(await writer.run(ledger.cut_offs))
+        hub.dispatcher.usability.proven = await writer.run(ledger.proven_lanes)
         if seconds is None:
             yield hub
             return

@@ -7,10 +7,12 @@ LONGEST_PAUSE = 60.0
 PATIENCE = 3 * 3600.0
 # A service that has never answered is likelier a wrong address than an outage, and the user is still there.
 PATIENCE_AT_START = {Signal.UNREACHABLE: 8.0, Signal.FAILED: 180.0, Signal.THROTTLED: 900.0}
+# A gateway sends a stray 404 or 401 now and then. A wrong key or model gets nothing else.
+REJECTIONS_AT_START, PATIENCE_WITH_REJECTIONS = 3, 60.0
 
 
 class Outage:
-    """While it lasts one call at a time probes the service, and failures use up nobody's tries."""
+    """While it lasts one call at a time probes the service, and the others wait."""
 
     def __init__(self) -> None:
         self.since: float | None = None
@@ -19,18 +21,23 @@ class Outage:
         self._has_answered = False
 
     def answered(self) -> None:
-        self.since, self._failures, self._has_answered = None, 0, True
+        self._has_answered = True
+        self.restart()
+
+    def restart(self) -> None:
+        self.since, self._failures = None, 0
         self._fresh.clear()
 
     def failed(self, now: float, signal: Signal, attempt: Attempt) -> None:
         # A request that fails alone, or while others are answered, may be the cause itself.
         if attempt.number == 1:
             self._fresh.add(attempt.key)
-        plainly_the_service = signal is not Signal.FAILED
+        rejected_at_start = signal is Signal.REJECTED and not self._has_answered
+        plainly_the_service = rejected_at_start or signal in (Signal.THROTTLED, Signal.UNREACHABLE)
         self._failures += plainly_the_service or attempt.key in self._fresh
         if (
             self.since is None
-            and self._failures >= FAILURES
+            and self._failures >= (REJECTIONS_AT_START if rejected_at_start else FAILURES)
             and (plainly_the_service or len(self._fresh) > 1)
         ):
             self.since = now
@@ -43,5 +50,8 @@ class Outage:
         )
 
     def hopeless(self, now: float, signal: Signal) -> bool:
-        patience = PATIENCE if self._has_answered else PATIENCE_AT_START[signal]
-        return self.since is not None and now - self.since > patience
+        if signal is Signal.REJECTED:
+            patience = PATIENCE_WITH_REJECTIONS if self._has_answered else 0
+        else:
+            patience = PATIENCE if self._has_answered else PATIENCE_AT_START[signal]
+        return self.since is not None and now - self.since >= patience

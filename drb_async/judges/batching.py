@@ -11,6 +11,7 @@ import msgspec
 
 from drb_async.errors import Cause
 from drb_async.hub.hub import Hub
+from drb_async.hub.outage import REJECTIONS_AT_START
 from drb_async.judges.judge import bill_for
 from drb_async.judges.prices import price_of
 from drb_async.judges.providers.registry import connect_batches
@@ -55,6 +56,9 @@ class BatchDesk:
         chosen: dict[Model, list[tuple[Attempt, int]]] = defaultdict(list)
         first_left_out = None
         for attempt, model, size in await hub.writer.run(batches.queued):
+            if objection := hub.dispatcher.usability.objection(attempt.lane):
+                await hub.stop(objection.cause, objection.detail)
+                return 0
             if first_left_out is not None and attempt.job.rank > first_left_out:
                 break
             if not hub.ledger.fits(total + attempt.worst_case):
@@ -71,6 +75,7 @@ class BatchDesk:
     async def collect(self, *, wait: bool) -> int:
         """Takes in the batches that have ended, and returns how many are still out."""
         began = heard = time.monotonic()
+        refusals = 0
         while True:
             troubles = [
                 await self._look_at(batch) for batch in await self._hub.writer.run(batches.outstanding)
@@ -78,8 +83,11 @@ class BatchDesk:
             out = self._hub.counts["batches"] = len(await self._hub.writer.run(batches.outstanding))
             now = time.monotonic()
             if (trouble := next(filter(None, troubles), None)) is None:
-                heard = now
+                heard, refusals = now, 0
             elif trouble.cause is not Cause.PROVIDER:
+                if (refusals := refusals + 1) < REJECTIONS_AT_START:  # one may be a gateway's slip
+                    await anyio.sleep(FIRST_PAUSE * refusals)
+                    continue
                 await self._hub.stop(trouble.cause, trouble.detail)
             elif now - heard > PATIENCE:
                 await self._hub.stop(Cause.OUTAGE, trouble.detail)

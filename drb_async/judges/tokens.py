@@ -4,6 +4,7 @@ import msgspec
 
 from drb_async.judges.wire import Request
 
+OUTSIZED = 300_000  # bytes of a prompt or characters of a report: several times the longest usual one
 _FRAMING = 300  # role markers, and the words in which a provider presents the schema
 
 

@@ -49,6 +49,12 @@ class Attempt(Struct, frozen=True):
     pool: Literal["judge", "reader"] = "judge"  # whose slots it takes
     long: bool = False  # long calls start early, or they become the run's tail
     number: int = 1  # how many times this command has tried the request
+    outsized: bool = False  # so long that its cost says nothing about the other calls
+    probe: bool = False  # asks only whether the service is back
+
+    @property
+    def lane(self) -> tuple[str, bool]:
+        return self.model, self.long
 
 
 class Signal(StrEnum):
@@ -57,6 +63,7 @@ class Signal(StrEnum):
     ANSWERED = "answered"  # even with garbage or a refusal
     THROTTLED = "throttled"
     FAILED = "failed"  # a 5xx, a timeout or a dropped connection
+    REJECTED = "rejected"  # it says that the key, the model or a setting is wrong
     UNREACHABLE = "unreachable"  # no connection was made
     ABANDONED = "abandoned"  # we gave it up ourselves, so it says nothing
 
@@ -71,6 +78,8 @@ class Bill(Struct, frozen=True):
     answered_by: str = ""
     tier: Tier = "standard"
     problem: str = ""  # why it gave no usable reply, in a word or two; empty if it gave one
+    detail: str = ""  # the same, for people
+    wasted: bool = False  # counts against the model: a reply that is no use, or a request's last failure
 
 
 ABOUT_UNKNOWN = (

@@ -97,6 +97,24 @@ def models_that_answered(db: Connection) -> dict[str, set[str]]:
     return seen
 
 
+def proven_lanes(db: Connection) -> set[tuple[str, bool]]:
+    """The models that have given a usable reply, each with whether the call was a long one."""
+    rows = db.execute(
+        "SELECT DISTINCT model, purpose != 'citations' FROM attempts WHERE key IN (SELECT key FROM replies)"
+    )
+    return {(model, bool(long)) for model, long in rows}
+
+
+def cut_offs(db: Connection) -> dict[str, int]:
+    """At how many output limits each request was cut off. A paid call's reservation tells its limit."""
+    return dict(
+        db.execute(
+            """SELECT key, count(DISTINCT CASE WHEN reserved THEN reserved ELSE id END) FROM attempts
+               WHERE problem = 'cut_off' AND id NOT IN (SELECT attempt FROM arrivals) GROUP BY key"""
+        )
+    )
+
+
 def copy_replies(db: Connection, source: Connection) -> None:
     db.executemany(
         "INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?)", source.execute("SELECT * FROM replies")

@@ -17,6 +17,7 @@ from drb_async.sweep.plan import Plan
 COMPLETE, BAD_USAGE, CAPPED, UNFINISHED, INTERRUPTED = 0, 2, 3, 4, 130
 STATUS = {
     Cause.CREDENTIALS: BAD_USAGE,
+    Cause.UNUSABLE: BAD_USAGE,
     Cause.STORAGE: BAD_USAGE,
     Cause.BUDGET: CAPPED,
     Cause.CREDIT: CAPPED,
@@ -24,10 +25,12 @@ STATUS = {
     Cause.INTERRUPTED: INTERRUPTED,
 }
 _WAITING = (*STATUS, Cause.OUTAGE, Cause.PENDING, Cause.DEFERRED)
+_NAMED = 5  # reports for each cause
 _ADVICE: dict[str, str] = {
     Cause.OFFLINE: "Supply it in --pages, or drop --offline.",
     Cause.SITE: "A page that fails again after ten minutes is settled.",
     Cause.TOO_LONG: "Nothing is cut, so it takes a judge with a larger window.",
+    Cause.TOO_EXPENSIVE: "Shorten it, or raise --budget.",
     Cause.INTERNAL: "run.log has the traceback.",
 }
 
@@ -69,11 +72,14 @@ def _failures(db: Connection, left: Sequence[Work]) -> list[str]:
     for result in listing.results(db):
         if result.unfinished and (result.agent, result.task, FAMILY[result.metric]) in open_now:
             failed[result.unfinished][result.agent, result.task] = result.problem
+    ids = {(report.agent, report.task): report.id for report in listing.reports(db)}
     lines = []
     for cause, problems in failed.items():
         if cause not in _WAITING:
-            example = max(problems.values())[:200]
-            line = f"  {CAUSE_WORDS[cause]}: {len(problems):,} report(s)" + (
+            example = max(problems.values())[:400]
+            names = sorted(f"{agent} {ids[agent, task]}" for agent, task in problems)
+            named = ", ".join(names[:_NAMED] + ["..."] * (len(names) > _NAMED))
+            line = f"  {CAUSE_WORDS[cause]}: {len(problems):,} report(s): {named}" + (
                 f" ({example})." if example else "."
             )
             lines.append(f"{line} {_ADVICE.get(cause, '')}".rstrip())

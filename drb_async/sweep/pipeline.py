@@ -17,6 +17,7 @@ from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub, holding
 from drb_async.judges.judge import Judge
 from drb_async.judges.siblings import attempt
+from drb_async.judges.tokens import OUTSIZED
 from drb_async.race import arithmetic
 from drb_async.race.judging import judge_report
 from drb_async.race.official.cleaning import clean_report
@@ -57,6 +58,7 @@ class Pipeline:
         task, reports = await self._hub.load(work.task, work.agents())
         read = await self._extract(work, reports)
         work = replace(work, todos=tuple(todo for todo in work.todos if todo.job.agent in read))
+        work = await self._without_runaways(work, task, read)
         lease = await self._hub.open_task(work.rank, self._estimates(work, task, read))
         async with holding(self._hub, lease), anyio.create_task_group() as group:
             group.start_soon(self._race, work, task, read)
@@ -97,6 +99,15 @@ class Pipeline:
             if isinstance(outcome, Unfinished):
                 await self._fail([todo for todo in work.todos if todo.job.agent == agent], outcome)
         return {agent: reading for agent, reading in read.items() if isinstance(reading, Reading)}
+
+    async def _without_runaways(self, work: Work, task: Task, read: dict[str, Reading]) -> Work:
+        """An outsized report that would take the budget from the others is recorded as unfinished."""
+        outsized = {agent for agent, reading in read.items() if len(reading.report.article) > OUTSIZED}
+        for job, cost in self._estimates(work, task, read) if outsized else ():
+            if job.agent in outsized and (failure := await attempt(self._hub.refuse_if_too_expensive(cost))):
+                await self._fail([todo for todo in work.todos if todo.job == job], failure)
+                work = replace(work, todos=tuple(todo for todo in work.todos if todo.job != job))
+        return work
 
     def _judge_of(self, family: Family) -> Judge:
         return self.judges[self._methods.of[family].judge]
