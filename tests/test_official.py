@@ -97,6 +97,17 @@ def test_a_checkout_gets_the_harness_files_and_keeps_those_that_it_had(study):
     assert study.requests() == before
 
 
+def test_a_change_to_the_official_protocol_reads_the_pages_again_through_jina(study):
+    study.fill(agents=1, tasks=1, sources=2)
+    with FakeProvider() as plain, pytest.MonkeyPatch.context() as patch:
+        plain.install(patch)
+        assert study.evaluate(metrics="fact").summary.fetchers == {"direct": 2}
+    assert evaluate(metrics="fact", rejudge=True).summary.fetchers == {"jina": 2}
+    before = study.requests()
+    assert evaluate(metrics="fact", rejudge=True).complete
+    assert study.requests() == before
+
+
 def test_each_stage_has_the_harness_model_effort_and_language(study):
     study.fill(agents=1, tasks=2, sources=1)
     assert evaluate().complete

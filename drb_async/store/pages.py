@@ -70,6 +70,10 @@ def with_link(db: Connection, link: Link) -> set[str]:
     }
 
 
+def fetched_by_us(db: Connection) -> set[str]:
+    return {url for (url,) in db.execute("SELECT url FROM pages WHERE fetcher IN ('direct', 'browser')")}
+
+
 def elsewhere(db: Connection, site: str) -> list[str]:
     """A few pages that answered us before, on other sites than this one if there are any."""
     rows = db.execute(

@@ -20,6 +20,7 @@ from drb_async.sweep.agenda import Scope, discard_stale
 from drb_async.sweep.intake import Intake, ReportSource, known_tasks, take_reports
 from drb_async.sweep.methods import Methods, remember
 from drb_async.sweep.order import require_among, select, selection
+from drb_async.web.setup import reads_with_jina
 from drb_async.web.walls import screen
 
 
@@ -81,6 +82,9 @@ def pages_to_refetch(db: Connection, settings: Settings, scope: Scope) -> set[st
     again = pages_now_allowed(db, settings)
     if settings.refetch:
         again |= pages.unreadable(db) | pages.read_for_routes(db)
+    methods = scope.methods
+    if settings.rejudge and methods.is_official("citations") and reads_with_jina(methods.fetching(settings)):
+        again |= pages.fetched_by_us(db)  # the official figures rest on Jina's text
     if again and settings.pages:
         again -= {page.url for page in read_pages(settings.pages)}
     return again
