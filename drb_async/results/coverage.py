@@ -28,4 +28,4 @@ def citation_tally(
             return None
     tally = (audit_tally if audit else fact_tally)(checked, counts)
     # With nothing checked, the report must not pass for one that cites nothing.
-    return {**(tally if checked or not pairs else {}), "all_pairs": len(pairs)}
+    return {**(tally if checked or not pairs else dict.fromkeys(tally, 0)), "all_pairs": len(pairs)}

@@ -80,6 +80,7 @@ def tallies_of(db: Connection, results: list[StoredResult]) -> Iterator[tuple[Me
     """Of one report in one replicate. A result that cannot be ranked yet gives none."""
     claims = None
     both: dict[str, float] = {}
+    counted = True  # False once a report has no checked pair
     for result in results:
         tally: Tally | None
         if result.metric == "race":
@@ -97,5 +98,6 @@ def tallies_of(db: Connection, results: list[StoredResult]) -> Iterator[tuple[Me
         yield measure, tally
         if measure in ("race", "fact"):
             both |= tally
+            counted &= bool(tally["tasks"])
     if "overall_score" in both and "known" in both:
-        yield "combined", both
+        yield "combined", both if counted else dict.fromkeys(both, 0)

@@ -216,12 +216,12 @@ async def test_a_failed_wider_look_is_no_verdict_and_loses_no_other(desk, provid
         assert await d.saved() == ["supported", "garbage", "supported"]
 
 
-async def test_a_real_failure_is_reported_before_work_that_waits(desk):
+async def test_an_unchecked_page_is_the_cause_only_when_nothing_else_is_left(desk):
     async with desk({A: sign("red")}, tier="batch") as d:
         await d.hub.writer.run(batches.empty_queue)
         with pytest.raises(Unfinished) as failure:
             await d.check(Claim("Red.", A), Claim("Red.", B))
-        assert failure.value.cause is Cause.OFFLINE
+        assert failure.value.cause is Cause.DEFERRED
         assert await d.saved() == ["deferred", "offline"]
 
 
