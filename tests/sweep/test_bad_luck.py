@@ -71,7 +71,9 @@ def test_sweep_through_passing_faults_ends_with_the_figures_of_an_undisturbed_on
         # The sites' port differs from run to run.
         name = call.prompt.replace(str(site.port), "")
         spell = spells.setdefault(name, bad_spell(seed, name, faults))
-        return spell.pop() if spell else None
+        fault = spell.pop() if spell else None
+        # A reply that is cut off at the highest limit is no passing fault.
+        return None if fault == "cut" and call.max_output == judge.MOST_OUTPUT else fault
 
     provider.fault, provider.retry_after = provider_fault, 0.01
     provider.batches.endings.extend(["expired", "completed", "failed"])

@@ -5,6 +5,7 @@ import pytest
 import drb_async
 from drb_async import UsageError
 from drb_async.errors import Cause, Unfinished
+from drb_async.race import judging
 from drb_async.store import scores
 from drb_async.sweep import costs, reading, references
 
@@ -47,6 +48,13 @@ def test_exception_leaves_one_report_unfinished_and_abandons_no_call(study, monk
 
     assert study.evaluate().complete
     assert provider.rebought == 0
+
+
+def test_exception_in_reading_a_reply_keeps_its_bill(study, monkeypatch):
+    break_once_given(monkeypatch, judging, "race_score", [])
+    results = study.fill(agents=1, tasks=1).evaluate()
+    assert (results.exit_status, results.summary.spending.unknown) == (4, 0)
+    assert results.summary.spent_usd == pytest.approx(study.provider.usd, rel=0.001)
 
 
 def test_exception_in_an_estimate_costs_no_result(study, monkeypatch):
