@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -48,3 +50,18 @@ def test_command_that_only_reads_leaves_a_released_database_as_it_was(folder, co
     done = subprocess.run(words, capture_output=True, encoding="utf-8", cwd=tmp_path)
     assert "birch" in done.stdout, done.stderr
     assert (tmp_path / "run.db").read_bytes() == (folder / "run.db").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "page", ["arxiv.org/abs/2401.01234/?context=cs", "doi.org/10.48550/arXiv.2401.01234"]
+)
+def test_a_verdict_that_format_1_made_without_a_paper_rests_on_that_paper(page, tmp_path):
+    shutil.copy(RELEASED[0] / "run.db", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "run.db")) as db, db:
+        db.execute(
+            """UPDATE verdicts SET page = ?, reason = 'Abstract only: Not there.'
+               WHERE rowid = (SELECT min(rowid) FROM verdicts WHERE verdict NOT NULL)""",
+            (f"https://{page}",),
+        )
+    with file.reading(tmp_path) as db:
+        assert len(pages.resting_on(db, "https://arxiv.org/pdf/2401.01234")) == 1
