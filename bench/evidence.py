@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 from random import Random
 
-from drb_async.citations.evidence import FIRST, WIDER, Evidence
-from drb_async.citations.question import Question
 from drb_async.judges.tokens import estimate_tokens
+from drb_async.metrics.citations.evidence import FIRST, WIDER, Evidence
+from drb_async.metrics.citations.question import Question
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Model
 

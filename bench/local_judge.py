@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 
-from drb_async.citations.local import decision
-from drb_async.citations.local.findings import Findings, examine
-from drb_async.citations.local.lexicon import Lexicon
-from drb_async.citations.local.source import Source
 from drb_async.judges.entailment.download import fetch_model
 from drb_async.judges.entailment.model import EntailmentModel, Reading
+from drb_async.metrics.citations.local import decision
+from drb_async.metrics.citations.local.findings import Findings, examine
+from drb_async.metrics.citations.local.lexicon import Lexicon
+from drb_async.metrics.citations.local.source import Source
 
 # Each set's weight in the fit. WiCE is most like the real job, with whole pages; ExpertQA is held out.
 SETS = {"wice": 1.5, "citecheck": 1.0, "factcheck-bench": 1.0, "expertqa": 0.0}

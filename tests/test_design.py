@@ -22,7 +22,7 @@ LAYERS = (
     {"api"},
     {"cluster"},
     {"sweep", "results"},
-    {"race", "citations", "generation"},
+    {"metrics", "generation"},
     {"reports", "judges", "web"},
     {"hub"},
     {"store"},

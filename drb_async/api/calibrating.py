@@ -14,9 +14,6 @@ from msgspec.structs import asdict
 from drb_async.api.loop import Watch, run_blocking
 from drb_async.api.options import AnyPath, Options
 from drb_async.api.tally import OnStep, Step, by_cause, ending_of, refuse_batches
-from drb_async.citations.calibrate import Labelled, judge_labelled, read_labelled_and_blanks
-from drb_async.citations.check import Checker
-from drb_async.citations.verdicts import Outcome
 from drb_async.config import load_settings
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.hub import Hub
@@ -24,6 +21,9 @@ from drb_async.judges.judge import Judge
 from drb_async.judges.models import credited
 from drb_async.judges.prices import price_of
 from drb_async.judges.providers.registry import require_key, require_tier
+from drb_async.metrics.citations.calibrate import Labelled, judge_labelled, read_labelled_and_blanks
+from drb_async.metrics.citations.check import Checker
+from drb_async.metrics.citations.verdicts import Outcome
 from drb_async.records.calls import MICRO
 from drb_async.records.identity import digest
 from drb_async.records.scores import Effort, Evidence, Method

@@ -10,8 +10,8 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from drb_async.citations.evidence import WIDER, Evidence
 from drb_async.errors import UsageError
+from drb_async.metrics.citations.evidence import WIDER, Evidence
 from drb_async.records.identity import digest
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Label

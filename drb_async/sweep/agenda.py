@@ -7,11 +7,11 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.citations import check
-from drb_async.citations.official import validation
 from drb_async.errors import UNCHECKED, Cause
-from drb_async.race import judging
-from drb_async.race.official import scoring
+from drb_async.metrics.citations import check
+from drb_async.metrics.citations.official import validation
+from drb_async.metrics.race import judging
+from drb_async.metrics.race.official import scoring
 from drb_async.records.calls import Job
 from drb_async.records.identity import digest
 from drb_async.records.scores import FAMILY, Family, Method, Metric
@@ -166,6 +166,6 @@ def _version(family: Family, method: Method) -> object:
         return judging.VERSION
     if method.judge.provider != "local":
         return check.VERSION
-    from drb_async.citations.local import judge
+    from drb_async.metrics.citations.local import judge
 
     return check.VERSION, judge.VERSION

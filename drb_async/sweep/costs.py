@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Iterator, Mapping
 
-from drb_async.citations.estimate import expected_load as citation_load
-from drb_async.citations.official.estimate import expected_loads as official_loads
 from drb_async.judges.prices import Price
 from drb_async.judges.reasoning import expected_reasoning
-from drb_async.race import judging, rubric
-from drb_async.race.official import cleaning, scoring
+from drb_async.metrics.citations.estimate import expected_load as citation_load
+from drb_async.metrics.citations.official.estimate import expected_loads as official_loads
+from drb_async.metrics.race import judging, rubric
+from drb_async.metrics.race.official import cleaning, scoring
 from drb_async.records.calls import Load, Tier, Usage
 from drb_async.records.reports import Task
 from drb_async.sweep.agenda import Todo, Work

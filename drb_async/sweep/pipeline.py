@@ -9,20 +9,20 @@ import anyio
 from anyio.lowlevel import checkpoint
 from msgspec.structs import replace
 
-from drb_async.citations.check import Checker
-from drb_async.citations.official.extraction import extract_claims
-from drb_async.citations.official.validation import Validator
 from drb_async.errors import Cause, StorageError, Unfinished
 from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub, holding
 from drb_async.judges.judge import Judge
 from drb_async.judges.siblings import attempt
 from drb_async.judges.tokens import OUTSIZED
-from drb_async.race import arithmetic
-from drb_async.race.judging import judge_report
-from drb_async.race.official.cleaning import clean_report
-from drb_async.race.official.scoring import score_report
-from drb_async.race.rubric import generate_rubric
+from drb_async.metrics.citations.check import Checker
+from drb_async.metrics.citations.official.extraction import extract_claims
+from drb_async.metrics.citations.official.validation import Validator
+from drb_async.metrics.race import arithmetic
+from drb_async.metrics.race.judging import judge_report
+from drb_async.metrics.race.official.cleaning import clean_report
+from drb_async.metrics.race.official.scoring import score_report
+from drb_async.metrics.race.rubric import generate_rubric
 from drb_async.records.calls import Job
 from drb_async.records.reports import Report, Rubric, Task
 from drb_async.records.scores import CitationCounts, Family, RaceScore

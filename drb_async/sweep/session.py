@@ -193,6 +193,6 @@ async def ready_judges(hub: Hub, settings: Settings, methods: Methods, *, check:
 
 
 async def fetch_local_model(settings: Settings) -> None:
-    from drb_async.citations.local.judge import fetch_model
+    from drb_async.metrics.citations.local.judge import fetch_model
 
     await anyio.to_thread.run_sync(fetch_model, settings.local_model, abandon_on_cancel=True)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from drb_async.citations.calibrate import read_labelled
 from drb_async.errors import UsageError
+from drb_async.metrics.citations.calibrate import read_labelled
 from drb_async.records.pages import Link
 from drb_async.results.agreement import agreement, write_sample
 from tests.fakes.runs import building, cited, fill

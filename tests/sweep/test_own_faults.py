@@ -5,7 +5,7 @@ import pytest
 import drb_async
 from drb_async import UsageError
 from drb_async.errors import Cause, Unfinished
-from drb_async.race import judging
+from drb_async.metrics.race import judging
 from drb_async.store import scores
 from drb_async.sweep import costs, reading, references
 

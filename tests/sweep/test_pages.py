@@ -1,7 +1,7 @@
 import asyncio
 
 import drb_async
-from drb_async.citations.check import Checker
+from drb_async.metrics.citations.check import Checker
 from drb_async.web import web
 
 

@@ -158,7 +158,9 @@ def test_failures_that_an_earlier_version_stored_stay_until_refetch_and_are_not_
 def abstract(study, monkeypatch):
     """A report that cites an abstract, and a judge that finds its claim in the paper alone."""
     paper = study.web.at("/paper")
-    monkeypatch.setattr("drb_async.citations.check.companion", lambda url: paper if url == ABSTRACT else None)
+    monkeypatch.setattr(
+        "drb_async.metrics.citations.check.companion", lambda url: paper if url == ABSTRACT else None
+    )
     study.save(
         "ash", [{"id": 1, "prompt": "Why?", "article": f"The tide rose by 4 metres ([a]({ABSTRACT}))."}]
     )

@@ -1,0 +1,1 @@
+"""What is measured. Each folder holds its metrics from prompt to figure."""

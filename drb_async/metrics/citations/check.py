@@ -1,0 +1,174 @@
+"""Checks a report's citations under the `fast` protocol."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from drb_async.errors import UNCHECKED, Cause, Unfinished
+from drb_async.hub.hub import Hub
+from drb_async.judges.judge import Judge
+from drb_async.judges.siblings import attempt, each, finished
+from drb_async.metrics.citations.hosted import HostedJudge
+from drb_async.metrics.citations.verdicts import (
+    Outcome,
+    Provisional,
+    Statement,
+    completed,
+    has_label,
+    may_add_up,
+    stronger,
+)
+from drb_async.records.calls import Job
+from drb_async.records.identity import page_url
+from drb_async.records.pages import Link, Page
+from drb_async.records.reports import Claim
+from drb_async.records.scores import Checked, Method, Verdict
+from drb_async.settings import Settings
+from drb_async.web.companions import companion
+from drb_async.web.web import Web
+
+if TYPE_CHECKING:
+    from drb_async.metrics.citations.keyless import KeylessJudge
+
+# Part of every result's fingerprint. Raise it when verdicts would change.
+VERSION = "1"
+PAPERS_CUT = 5_000
+
+
+def by_source(claims: Sequence[Claim], *, audit: bool) -> dict[str | None, list[int]]:
+    """The numbers of the claims to check, by the page that they cite."""
+    sources = defaultdict(list)
+    for number, claim in enumerate(claims):
+        if audit or not claim.inherited:
+            sources[page_url(claim.url) if claim.url else None].append(number)
+    return sources
+
+
+class Checker:
+    """Every step is deterministic, so that a resumed run asks the same questions and finds them answered."""
+
+    def __init__(self, hub: Hub, web: Web, method: Method, settings: Settings, judge: Judge | None) -> None:
+        self._hub, self._web = hub, web
+        self._evidence = method.evidence or "passages"
+        # Enough pages in memory to keep every slot of the judge full, and no more.
+        self.window = 2 * settings.concurrency
+        self._judge: HostedJudge | KeylessJudge
+        if judge:
+            self._judge = HostedJudge(judge, choose_passages=self._evidence == "passages")
+        else:
+            from drb_async.metrics.citations import keyless  # it loads numpy
+
+            self._judge = keyless.KeylessJudge(hub, settings.local_model)
+
+    async def check_report(self, job: Job, claims: Sequence[Claim], *, audit: bool) -> Unfinished | None:
+        """Saves what becomes of each claim.
+
+        Once every source has ended, raises what left FACT unfinished, or returns what left only the audit so.
+        """
+        verdicts: dict[int, Verdict] = {}
+        with_fact_outcome: set[int] = set()
+        sources = by_source(claims, audit=audit)
+
+        async def check(url: str | None) -> None:
+            numbers = sources[url]
+            found = await attempt(self._check_source(job, url, [claims[n] for n in numbers], audit=audit))
+            outcomes = found if isinstance(found, list) else [found] * len(numbers)
+            by_number = dict(zip(numbers, outcomes, strict=True))
+            await self._hub.save_checked(job, [_checked(*pair) for pair in by_number.items()])
+            verdicts.update({n: one for n, one in by_number.items() if isinstance(one, Verdict)})
+            with_fact_outcome.update(
+                n
+                for n, one in by_number.items()
+                if not isinstance(one, Unfinished) or isinstance(one, Provisional)
+            )
+            finished(outcomes)
+
+        async def add_up(statement: Statement) -> None:
+            verdict = await self._judge.together(job, claims[statement.numbers[0]], statement.parts)
+            await self._hub.save_together(job, statement.numbers, verdict.label)
+
+        result = await attempt(each(check, list(sources)))
+        if audit and (not isinstance(result, Unfinished) or result.cause in UNCHECKED):
+            added = await attempt(each(add_up, list(may_add_up(claims, verdicts))))
+            result = added if isinstance(added, Unfinished) else result
+        if not isinstance(result, Unfinished):
+            return None
+        if all(claim.inherited or n in with_fact_outcome for n, claim in enumerate(claims)):
+            return result
+        raise result
+
+    async def judge_page(
+        self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool
+    ) -> list[Outcome]:
+        if self._evidence == "first-5000":
+            page = replace(page, text=page.text[:PAPERS_CUT])
+        return await self._judge.outcomes(job, claims, page, audit=audit)
+
+    async def _check_source(
+        self, job: Job, url: str | None, claims: Sequence[Claim], *, audit: bool
+    ) -> Link | list[Outcome | Link]:
+        if url is None:
+            return Link.NO_URL
+        if (link := await self._web.visit(url, job)) is not Link.READABLE:
+            return link
+        outcomes = await self._judge_stored(job, url, claims, audit=audit)
+        final: list[Outcome | Link] = [*outcomes]
+
+        in_doubt = {n: claims[n] for n, outcome in enumerate(outcomes) if has_label(outcome, "absent")}
+        if audit:
+            # FACT is content with `partial`, so these go with the audit's own claims.
+            partial = (n for n, outcome in enumerate(outcomes) if has_label(outcome, "partial"))
+            in_doubt |= {n: replace(claims[n], inherited=True) for n in partial}
+        if in_doubt and self._evidence != "first-5000" and (paper := companion(url)):
+            more = await attempt(self._read_paper(job, url, paper, list(in_doubt.values()), audit=audit))
+            for place, n in enumerate(in_doubt):
+                final[n] = _with_paper(outcomes[n], more[place] if isinstance(more, list) else more)
+        return final
+
+    async def _read_paper(
+        self, job: Job, abstract: str, paper: str, claims: Sequence[Claim], *, audit: bool
+    ) -> list[Outcome] | Link | None:
+        try:
+            link = await self._web.visit(paper, job)
+        except Unfinished as failure:
+            # Pages that the user supplied for an offline run are all that there is to read.
+            if failure.cause is Cause.OFFLINE and (await self._hub.page(abstract)).fetcher in (
+                "pages",
+                "import",
+            ):
+                return None
+            raise
+        finally:
+            await self._hub.note_read(job, abstract, paper)
+        return await self._judge_stored(job, paper, claims, audit=audit) if link is Link.READABLE else link
+
+    async def _judge_stored(
+        self, job: Job, url: str, claims: Sequence[Claim], *, audit: bool
+    ) -> list[Outcome]:
+        async with self._web.reading(url, job) as page:
+            return await self.judge_page(job, claims, page, audit=audit)
+
+
+def _with_paper(abstract: Outcome, paper: Outcome | Link) -> Outcome | Link:
+    assert isinstance(abstract, Verdict)
+    if paper is Link.UNCHECKED and abstract.label == "absent":
+        return Link.UNCHECKED
+    if paper is None or isinstance(paper, Link):
+        return replace(abstract, reason=f"Abstract only: {abstract.reason}")
+    if isinstance(paper, Verdict):
+        paper = replace(paper, reason=f"Full paper: {paper.reason}")
+    if abstract.label == "partial":
+        return completed(abstract, paper)
+    return paper if isinstance(paper, Unfinished) else stronger(paper, abstract)
+
+
+def _checked(number: int, outcome: Outcome | Link) -> Checked:
+    if isinstance(outcome, Provisional):
+        return Checked(number, Link.READABLE, outcome.verdict, outcome.cause)
+    if isinstance(outcome, Unfinished):
+        return Checked(number, None, unfinished=outcome.cause)
+    if isinstance(outcome, Verdict):
+        return Checked(number, Link.READABLE, outcome)
+    return Checked(number, outcome or Link.UNUSABLE)

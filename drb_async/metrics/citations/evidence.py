@@ -1,0 +1,93 @@
+"""Chooses what the judge sees of a page. Sizes are in bytes, as in passages.py."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from drb_async.metrics.citations.passages import Passage, Passages
+from drb_async.metrics.citations.terms import language_of_claim, language_of_page
+from drb_async.records.reports import Claim
+
+if TYPE_CHECKING:
+    from drb_async.metrics.citations.ranking import Ranking
+
+
+class Look(Struct, frozen=True):
+    """How much of a page one call may hold."""
+
+    first_claim: int
+    each_further_claim: int
+    slack: float  # a page within this multiple of the size goes whole, which rules out a further call
+    whole_if_foreign: int  # so does one this long in another language, where words cannot find the evidence
+    if_quoted: float  # the part of its room that a claim needs when one passage has nearly all its words
+
+    def size(self, claims: int) -> int:
+        return self.first_claim + self.each_further_claim * (claims - 1)
+
+
+FIRST = Look(2_400, 800, 1.5, 8_000, 0.55)
+WIDER = Look(18_000, 3_000, 1, 60_000, 1)
+
+# Shares of a claim's terms that one passage holds.
+_FOUND, _QUOTED = 0.5, 0.8
+
+
+class Excerpt(Struct, frozen=True):
+    passages: list[Passage]
+    whole: bool
+
+
+class Evidence:
+    def __init__(self, text: str) -> None:
+        self._page = Passages(text)
+        self._text = text
+        self._rankings: dict[Claim, Ranking] = {}
+        self._translated: dict[Claim, Ranking] = {}
+
+    def whole(self) -> Excerpt:
+        return Excerpt(self._page.quote(range(len(self._page))), whole=True)
+
+    def excerpt(self, claims: Sequence[Claim], look: Look) -> Excerpt:
+        """The page's opening, which has its date and author, and each claim's best passages."""
+        page, size = self._page, look.size(len(claims))
+        if page.size <= look.slack * size:
+            return self.whole()
+        if page.size <= look.whole_if_foreign and any(map(self._is_foreign, claims)):
+            return self.whole()
+        chosen = {0}
+        for claim in claims:
+            room = self._room(claim, look, size) / len(claims)
+            for number in (self._translated.get(claim) or self._ranking(claim)).order():
+                if room <= 0:
+                    break
+                if number not in chosen:
+                    chosen.add(number)
+                    room -= page.size_of(number)
+        return Excerpt(page.quote(chosen), whole=len(chosen) == len(page))
+
+    def needs_translation(self, claims: Sequence[Claim]) -> bool:
+        """Even the wider look cannot hold the page, so it must be searched in its own language."""
+        return self._page.size > WIDER.whole_if_foreign and any(map(self._is_foreign, claims))
+
+    def search_also(self, claim: Claim, translation: str) -> None:
+        self._translated[claim] = self._page.ranking(Claim(f"{translation} {claim.text}", None))
+
+    def _room(self, claim: Claim, look: Look, size: int) -> float:
+        if self._is_foreign(claim):
+            return max(size, look.whole_if_foreign / 2)
+        return size * look.if_quoted if self._ranking(claim).matched >= _QUOTED else size
+
+    def _is_foreign(self, claim: Claim) -> bool:
+        """The page is in another language, and no passage of it has most of the claim's words."""
+        return self._ranking(claim).matched < _FOUND and language_of_claim(claim.text) != self._language
+
+    @cached_property
+    def _language(self) -> str:
+        return language_of_page(self._text)
+
+    def _ranking(self, claim: Claim) -> "Ranking":
+        if claim not in self._rankings:
+            self._rankings[claim] = self._page.ranking(claim)
+        return self._rankings[claim]

@@ -1,0 +1,131 @@
+"""From findings to a verdict, asking the model only where its answer can matter."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from drb_async.judges.entailment.model import Reading
+from drb_async.metrics.citations.local.conflicts import Conflict
+from drb_async.metrics.citations.local.findings import Findings
+from drb_async.records.scores import Label, Verdict
+
+Read = Callable[[str, str], Reading]
+UNREAD = Reading(entailed=0, contradicted=0)
+BEST_CASE = Reading(entailed=1, contradicted=0)
+
+# One for each of `signals`, fitted by bench/local_judge.py. A positive sum means supported.
+WEIGHTS = (-4.02, 5.66, -0.88, 1.22, -1.04)
+PARTIAL = -0.7  # a sum above this means partly supported
+CERTAIN = 0.99  # from here on, the model needs no help from overlap
+RELEVANT = 0.35  # the share of a claim that a page on its subject holds
+
+
+def signals(findings: Findings, reading: Reading) -> tuple[float, ...]:
+    return 1, findings.coverage, bool(findings.missing_names), reading.entailed, reading.contradicted
+
+
+def consult(findings: Findings, read: Read) -> Reading:
+    if findings.verbatim or (findings.conflict and findings.conflict.kind in ("number", "order")):
+        return UNREAD
+    if findings.translated or (_score(findings, BEST_CASE, WEIGHTS) > 0 and not findings.missing_numbers):
+        return read(findings.excerpt, findings.claim)
+    # The sum cannot make it supported, but a close sentence may contradict it or say it in other words.
+    worth_it = findings.closeness > (0.5 if findings.missing_numbers or findings.missing_names else 0.25)
+    return read(findings.closest, findings.claim) if worth_it else UNREAD
+
+
+def ruling(findings: Findings, reading: Reading) -> Label | None:
+    """The cases that are too plain to weigh."""
+    if findings.verbatim:
+        return "supported"
+    if _conflict(findings, reading) or _denied(findings, reading):
+        return "contradicted"
+    complete = not (findings.missing_numbers or findings.missing_names)
+    if findings.translated:
+        # The model decides. With little overlap it must be certain: it sees support in unrelated passages.
+        if reading.entailed > (0.6 if findings.coverage > 0.25 else CERTAIN):
+            return "supported" if complete else "partial"
+        return "absent"
+    return "supported" if complete and reading.entailed > CERTAIN else None
+
+
+def label(findings: Findings, reading: Reading, weights: Sequence[float] = WEIGHTS) -> Label:
+    if ruled := ruling(findings, reading):
+        return ruled
+    score = _score(findings, reading, weights)
+    if score > 0 and not barred(findings, reading):
+        return "supported"
+    # The model cries contradiction at many passages that are merely about something else.
+    if reading.contradicted > 0.9 and findings.closeness > 0.5:
+        return "contradicted"
+    return "partial" if score > PARTIAL else "absent"
+
+
+def barred(findings: Findings, reading: Reading) -> bool:
+    """Whatever the sum, support needs every number, and the model's assent to a copy with a word changed."""
+    changed = findings.missing_words or reading.contradicted > 0.1
+    altered_copy = findings.closeness > 0.85 and changed and reading.entailed < 0.1
+    return bool(findings.missing_numbers or altered_copy)
+
+
+def decide(findings: Findings, read: Read) -> Verdict:
+    reading = consult(findings, read)
+    found = label(findings, reading)
+    if found == "absent" and findings.topical < RELEVANT:
+        cause = (
+            "is in another language, and no passage seems to match"
+            if findings.translated
+            else "seems to be about something else"
+        )
+        return Verdict(found, False, f"The page {cause}.")
+    return Verdict(found, True, _reason(found, findings, reading), findings.evidence)
+
+
+def _score(findings: Findings, reading: Reading, weights: Sequence[float]) -> float:
+    return math.fsum(w * signal for w, signal in zip(weights, signals(findings, reading), strict=True))
+
+
+def _conflict(findings: Findings, reading: Reading) -> Conflict | None:
+    """The model may overrule one, as it does for "President Lee" against "Anna Lee"."""
+    return findings.conflict if reading.entailed < 0.8 else None
+
+
+def _denied(findings: Findings, reading: Reading) -> bool:
+    """The further the passage is from the claim, the surer the model must be."""
+    if findings.translated:
+        sure = 0.5 if findings.missing_numbers else 0.9
+        return findings.topical >= RELEVANT and reading.contradicted > sure
+    if findings.closeness > (0.5 if findings.missing_numbers else 0.8):
+        return reading.contradicted > 0.5
+    return findings.coverage > 0.95 and reading.contradicted > 0.95
+
+
+def _reason(found: Label, findings: Findings, reading: Reading) -> str:
+    if findings.verbatim:
+        return "The page says this word for word."
+    if conflict := _conflict(findings, reading):
+        if conflict.kind == "order":
+            return "The page has this comparison the other way round."
+        if conflict.kind != "negation":
+            return f'The page has "{conflict.found}" where the claim has "{conflict.claimed}".'
+        denying, stating = ("claim", "page") if conflict.claimed else ("page", "claim")
+        return f'The {denying} denies ("{conflict.claimed or conflict.found}") what the {stating} states.'
+    lacks = _lacks(findings)
+    if found == "contradicted":
+        return f"The model reads the passage as saying otherwise.{lacks}"
+    if findings.translated:
+        does = {"supported": "implies", "partial": "implies some of"}.get(found, "does not imply")
+        return f"The model finds that the passage, in another language, {does} the claim.{lacks}"
+    if found == "supported" and findings.coverage < 0.5:
+        return "The model finds that the passage says this in other words."
+    held = f"holds {findings.coverage:.0%} of the claim's wording"
+    if found == "supported":
+        return f"The passage {held}{', and the model finds it implied' if reading.entailed > 0.5 else ''}."
+    return f"The closest passage {held}.{lacks}"
+
+
+def _lacks(findings: Findings) -> str:
+    if nowhere := findings.missing_numbers + findings.missing_names:
+        return f" Not on the page: {', '.join(nowhere[:5])}."
+    if findings.missing_words and not findings.translated:
+        return f" Not in the passage: {', '.join(findings.missing_words[:5])}."
+    return ""

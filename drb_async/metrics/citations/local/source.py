@@ -1,0 +1,69 @@
+"""A page, indexed once for all of its claims."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from drb_async.metrics.citations.local.lexicon import Floats, Lexicon, Term
+from drb_async.metrics.citations.local.numbers import Number, numbers, other_readings
+from drb_async.metrics.citations.local.sentences import sentence_spans
+from drb_async.metrics.citations.local.words import acronyms, bigrams, is_han, plain, stem, words
+
+# The cosines at which two words begin to count as alike, and count in full. Translations lie further apart
+# than synonyms do.
+SAME_SCRIPT, OTHER_SCRIPT = (0.1, 0.6), (0.08, 0.26)
+MOST_ALIKE = 0.75  # opposites are alike too, so only the word itself counts as 1
+
+
+class Source:
+    def __init__(self, lexicon: Lexicon, text: str, title: str = "") -> None:
+        self.lexicon = lexicon
+        self.quotes = [text[start:end] for start, end in sentence_spans(text)]
+        self.sentences = [plain(quote) for quote in self.quotes]
+        # A page may name its subject or its publisher in its title alone.
+        self.masthead = {stem(word) for word in words(plain(title))}
+        self._keys: dict[str, list[int]] = defaultdict(list)
+        self._numbers: dict[Number, list[int]] = defaultdict(list)
+        vocabulary = {"": 0}
+        in_order: list[int] = []
+        starts = []
+        for place, sentence in enumerate(self.sentences):
+            starts.append(len(in_order))
+            in_order.append(0)  # so that a sentence of no words has a likeness too
+            in_order += [
+                vocabulary.setdefault(word, len(vocabulary)) for word in self._index(place, sentence)
+            ]
+        self._in_order, self._starts = np.array(in_order), np.array(starts)
+        self._vectors = np.stack([lexicon.vector(word) for word in vocabulary])
+        self._han = np.array([is_han(word) for word in vocabulary])
+
+    def _index(self, place: int, sentence: str) -> list[str]:
+        for number in numbers(sentence) + other_readings(sentence):
+            self._numbers[Number("", 0, number.written, number.scale, month=number.month)].append(place)
+        keys, pieces = [stem(acronym) for acronym in acronyms(sentence)], []
+        for word in words(sentence):
+            keys += bigrams(word) if is_han(word) else [stem(word)]
+            pieces += self.lexicon.model.pieces(word) if is_han(word) else [word.lower()]
+        for key in keys:
+            self._keys[key].append(place)
+        return pieces
+
+    def literal(self, term: Term) -> Floats:
+        """For each sentence, how much of the term stands in it, from 0 to 1."""
+        row = np.zeros(len(self.sentences), np.float32)
+        if term.number:
+            for number, places in self._numbers.items():
+                if term.number.agrees_with(number):
+                    row[places] = 1
+        for key in term.keys:
+            row[self._keys.get(key, [])] += 1 / len(term.keys)
+        return row
+
+    def alike(self, term: Term) -> Floats:
+        """For each sentence, how near its nearest word comes to the term, in any language."""
+        if term.number:
+            return np.zeros(len(self.sentences), np.float32)
+        cosines = self._vectors @ self.lexicon.vector(term.text.lower())
+        same, other = (np.interp(cosines, span, (0, MOST_ALIKE)) for span in (SAME_SCRIPT, OTHER_SCRIPT))
+        likeness = np.where(self._han == is_han(term.text), same, other).astype(np.float32)
+        return np.maximum.reduceat(likeness[self._in_order], self._starts)

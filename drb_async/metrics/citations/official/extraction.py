@@ -1,0 +1,80 @@
+"""A model lists a report's cited statements, and then drops those that repeat another on the same URL."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Annotated
+
+import msgspec
+
+from drb_async.judges.judge import MOST_OUTPUT, Judge
+from drb_async.judges.reasoning import output_cap
+from drb_async.judges.siblings import each
+from drb_async.judges.tokens import estimate_tokens
+from drb_async.judges.wire import Request
+from drb_async.metrics.citations.official.addresses import Addresses
+from drb_async.records.calls import Job
+from drb_async.records.reports import Claim, Report
+from drb_async.reports.harness_prompts import Prompts
+from drb_async.reports.harness_replies import json_in
+
+_LINK = re.compile(r"(\[[^\[\]]++\])\([^()]++\)")
+
+
+class _Cited(msgspec.Struct):
+    fact: Annotated[str, msgspec.Meta(pattern=r"\S")]
+    url: str | None
+    ref_idx: int | str | list[int | str] | None = None
+
+
+async def extract_claims(
+    judge: Judge, job: Job, prompts: Prompts, language: str, report: Report, by_code: Sequence[Claim]
+) -> list[Claim]:
+    """`by_code` are the claims that code finds. They size the reply and vouch for its URLs."""
+
+    async def distinct(claims: list[Claim]) -> list[Claim]:
+        if len(claims) == 1 or claims[0].url is None:
+            return list({claim.text: claim for claim in claims}.values())
+        prompt = prompts.fill("deduplicate", language, statements=listed(claim.text for claim in claims))
+        request = Request(prompt, output_cap(judge.model, 100 + 5 * len(claims)))
+        return [claims[n - 1] for n in await judge.ask(job, request, partial(read_kept, len(claims)))]
+
+    text = with_sources(report)
+    room = output_cap(judge.model, 2_000 + max(2 * reply_tokens(by_code), estimate_tokens(text)))
+    request = Request(prompts.fill("extract", language, report_text=text), min(MOST_OUTPUT, room))
+    extracted = await judge.ask(job, request, partial(json_in, kind=list[_Cited]))
+
+    addresses = Addresses(text, by_code)
+    urls = {written: addresses.url_of(written.strip()) for written in {one.url or "" for one in extracted}}
+    by_url = defaultdict(list)
+    for one in extracted:
+        url, marker = urls[one.url or ""], str(one.ref_idx) if isinstance(one.ref_idx, int | str) else ""
+        by_url[url or one.url].append(
+            Claim(_LINK.sub(r"\1", one.fact), url, marker="" if marker == "0" else marker)
+        )
+    return [claim for claims in await each(distinct, list(by_url.values())) for claim in claims]
+
+
+def read_kept(count: int, reply: str) -> list[int]:
+    """The numbers of the statements that stay, in the reply's order."""
+    kept = json_in(reply, list[int])
+    if not kept or len(set(kept)) < len(kept) or not all(1 <= number <= count for number in kept):
+        raise ValueError(f"expected different numbers from 1 to {count}")
+    return kept
+
+
+def with_sources(report: Report) -> str:
+    """A model can find only the URLs that it is shown."""
+    sources = "".join(f"\n[{label}] {url}" for label, url in report.sources.items())
+    return f"{report.article}\n{sources}" if sources else report.article
+
+
+def listed(statements: Iterable[str]) -> str:
+    # A line break inside a statement could start what looks like the next one.
+    return "\n".join(f"{n}. {' '.join(text.splitlines())}" for n, text in enumerate(statements, 1))
+
+
+def reply_tokens(claims: Sequence[Claim]) -> int:
+    """Of an extraction that finds these claims."""
+    return sum(estimate_tokens(c.text + (c.url or "")) + 20 for c in claims if not c.inherited)

@@ -1,8 +1,0 @@
-import pytest
-
-from drb_async.citations.local.judge import LocalJudge, fetch_model
-
-
-@pytest.fixture(scope="session")
-def judge():
-    return LocalJudge(fetch_model(None))
