@@ -1,19 +1,19 @@
-"""Walks through a report and gives each citation to the passage that it is about."""
+"""Walks through a report and gives each citation to the block that it is about."""
 
 import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from drb_async.reports.markdown.blocks import Block, read_blocks
 from drb_async.reports.markdown.citations import Citation
 from drb_async.reports.markdown.document import Document
 from drb_async.reports.markdown.limits import MAX_BORROWED
-from drb_async.reports.markdown.passages import Passage, read_passages
 from drb_async.reports.markdown.prose import Prose
 from drb_async.reports.markdown.sentences import size
 from drb_async.reports.markdown.spans import Span, fill
 from drb_async.reports.markdown.statements import Statement, statements_in
-from drb_async.reports.markdown.table_statements import Table, in_parts
+from drb_async.reports.markdown.tables import CitedTable, in_parts
 
 _SOURCE_LINE = re.compile(
     r"[ (（_]{0,4}(?:(?:data |table )?sources?|references?|citations?|(?:数据|资料|信息)?来源|出处) *[:：]",
@@ -23,50 +23,50 @@ _SOURCE_LINE = re.compile(
 
 def cited_statements(document: Document) -> Iterator[Statement]:
     prose = Prose(document)
-    passages = list(read_passages(document.layout.text, prose.blanked, document.lines))
-    cited = _with_citations(prose, passages)
-    for index, (passage, own, below) in enumerate(cited):
+    blocks = list(read_blocks(document.layout.text, prose.blanked, document.lines))
+    cited = _with_citations(prose, blocks)
+    for index, (block, own, below) in enumerate(cited):
         if not (own or below):
             continue
-        if passage.kind == "row":
-            yield from Table(prose, passage).statements(below)
+        if block.kind == "row":
+            yield from CitedTable(prose, block).statements(below)
             continue
         above = cited[index - 1][0] if index else None
         previous = (above.start, above.end) if above and above.kind in ("text", "item") else None
-        found = list(statements_in(prose, passage, (passage.start, passage.end), own + below, previous))
-        if found and (passage.kind == "heading" or prose.blanked[found[-1].span[1] - 1] in ":："):
-            found[-1:] = _completed(found[-1], _lines_under(prose, passage, cited, index + 1))
+        found = list(statements_in(prose, block, (block.start, block.end), own + below, previous))
+        if found and (block.kind == "heading" or prose.blanked[found[-1].span[1] - 1] in ":："):
+            found[-1:] = _completed(found[-1], _lines_under(prose, block, cited, index + 1))
         yield from found
 
 
-_Cited = tuple[Passage, list[Citation], list[Citation]]
+_Cited = tuple[Block, list[Citation], list[Citation]]
 
 
-def _with_citations(prose: Prose, passages: list[Passage]) -> list[_Cited]:
-    """Each passage, its own citations, and those that stand alone under it, as in "Source: [1]"."""
+def _with_citations(prose: Prose, blocks: list[Block]) -> list[_Cited]:
+    """Each block, its own citations, and those that stand alone under it, as in "Source: [1]"."""
     cited: list[_Cited] = []
-    for passage in passages:
-        if passage.kind in ("code", "rule"):
+    for block in blocks:
+        if block.kind in ("code", "rule"):
             continue
-        own = prose.citations_in(passage.start, passage.end)
-        if own and cited and passage.kind != "row" and _only_cites(prose, passage, own, cited[-1][0]):
+        own = prose.citations_in(block.start, block.end)
+        if own and cited and block.kind != "row" and _only_cites(prose, block, own, cited[-1][0]):
             cited[-1][2].extend(replace(citation, words=None) for citation in own)
         else:
-            cited.append((passage, own, []))
+            cited.append((block, own, []))
     return cited
 
 
-def _only_cites(prose: Prose, passage: Passage, own: list[Citation], above: Passage) -> bool:
-    if not prose.has_words(passage.start, passage.end):
+def _only_cites(prose: Prose, block: Block, own: list[Citation], above: Block) -> bool:
+    if not prose.has_words(block.start, block.end):
         return True
-    if passage.end - passage.start < MAX_BORROWED and _SOURCE_LINE.match(prose.blanked, passage.start):
-        return above.kind != "heading" and size(prose.blanked[passage.start : passage.end]) < 8 * len(own) + 4
-    if passage.kind == "heading" or not own[0].words or prose.has_words(passage.start, own[0].start):
+    if block.end - block.start < MAX_BORROWED and _SOURCE_LINE.match(prose.blanked, block.start):
+        return above.kind != "heading" and size(prose.blanked[block.start : block.end]) < 8 * len(own) + 4
+    if block.kind == "heading" or not own[0].words or prose.has_words(block.start, own[0].start):
         return False
     # Links with nothing but their titles support the statement that they are listed under.
-    spans = ((citation.start - passage.start, citation.end - passage.start) for citation in own)
-    rest = fill(prose.blanked[passage.start : passage.end], spans, " ")
-    under = passage.kind == "text" or passage.lines[0].depth > above.lines[0].depth
+    spans = ((citation.start - block.start, citation.end - block.start) for citation in own)
+    rest = fill(prose.blanked[block.start : block.end], spans, " ")
+    under = block.kind == "text" or block.lines[0].depth > above.lines[0].depth
     return under and above.kind != "heading" and not any(map(str.isalnum, rest))
 
 
@@ -80,13 +80,11 @@ def _completed(lead: Statement, lines: Iterator[tuple[str, Span]]) -> list[State
     return found or [lead]
 
 
-def _lines_under(
-    prose: Prose, passage: Passage, cited: list[_Cited], first: int
-) -> Iterator[tuple[str, Span]]:
+def _lines_under(prose: Prose, block: Block, cited: list[_Cited], first: int) -> Iterator[tuple[str, Span]]:
     for index in range(first, len(cited)):
         item, own, below = cited[index]
-        if passage.kind == "item":
-            belongs = item.lines[0].depth > passage.lines[0].depth
+        if block.kind == "item":
+            belongs = item.lines[0].depth > block.lines[0].depth
         else:
             belongs = item.kind == "item" or (item.kind == "text" and index == first)
         if own or below or not belongs or item.kind == "row":

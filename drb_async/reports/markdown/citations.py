@@ -1,16 +1,19 @@
 """Joins neighbouring marks into one citation, and decides how much text goes when it is removed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from drb_async.reports.markdown.marks import Mark
-from drb_async.reports.markdown.spans import CJK, HIDDEN, before
+from drb_async.reports.markdown.spans import CJK, HIDDEN, Span, before
+
+T = TypeVar("T")
 
 
-class Source(Struct, frozen=True):
+class CitedSource(Struct, frozen=True):
     url: str | None
     marker: str = ""
 
@@ -18,7 +21,7 @@ class Source(Struct, frozen=True):
 class Citation(Struct, frozen=True):
     start: int
     end: int
-    sources: tuple[Source, ...]
+    sources: tuple[CitedSource, ...]
     words: tuple[int, int] | None = None  # a link's text, which stays in the sentence
     reach: int | None = None  # where the statement starts, if the citation itself says so
 
@@ -55,11 +58,12 @@ _NEEDS_OBJECT = re.compile(
 _SPACELESS = re.compile(rf"[{CJK}，。；：！？、）]")
 
 
-def join_marks(text: str, cited: list[tuple[Mark, tuple[Source, ...]]]) -> list[Citation]:
+def join_marks(text: str, cited: list[tuple[Mark, tuple[CitedSource, ...]]]) -> list[Citation]:
     """`cited` is in reading order, and so is the result."""
     citations: list[Citation] = []
     trailing = _links_trail(text, [mark for mark, _ in cited])
-    for marks, sources in _runs(text, cited):
+    for run in _side_by_side(text, cited, lambda pair: (pair[0].start, pair[0].end) if pair[1] else None):
+        marks, sources = zip(*run, strict=True)
         first, last = marks[0], marks[-1]
         floor = citations[-1].end if citations else 0
         start, end = _widen(text, first.start, last.end, floor)
@@ -108,19 +112,17 @@ def _cut(text: str, start: int, end: int, floor: int) -> tuple[int, int, str]:
     return start - len(lead) + len(kept), end, ""
 
 
-def _runs(
-    text: str, cited: list[tuple[Mark, tuple[Source, ...]]]
-) -> Iterator[tuple[list[Mark], list[tuple[Source, ...]]]]:
-    marks: list[Mark] = []
-    sources: list[tuple[Source, ...]] = []
-    for mark, own in cited:
-        if marks and not (own and sources[-1] and _BETWEEN.fullmatch(text, marks[-1].end, mark.start)):
-            yield marks, sources
-            marks, sources = [], []
-        marks.append(mark)
-        sources.append(own)
-    if marks:
-        yield marks, sources
+def _side_by_side(text: str, items: Iterable[T], edges: Callable[[T], Span | None]) -> list[list[T]]:
+    """Groups neighbours with only a separator between them. An item without `edges` stands alone."""
+    groups: list[list[T]] = []
+    last = None
+    for item in items:
+        if (span := edges(item)) and last and _BETWEEN.fullmatch(text, last[1], span[0]):
+            groups[-1].append(item)
+        else:
+            groups.append([item])
+        last = span
+    return groups
 
 
 def _widen(text: str, start: int, end: int, floor: int) -> tuple[int, int]:
@@ -140,14 +142,7 @@ def _widen(text: str, start: int, end: int, floor: int) -> tuple[int, int]:
 
 def _merged(text: str, citations: list[Citation]) -> list[Citation]:
     """Makes one citation of "([A](URL)) ([B](URL))"."""
-    groups: list[list[Citation]] = []
-    for citation in citations:
-        last = groups[-1][-1] if groups else None
-        plain = last and last.sources and citation.sources and not (last.words or citation.words)
-        if last and plain and _BETWEEN.fullmatch(text, last.end, citation.start):
-            groups[-1].append(citation)
-        else:
-            groups.append([citation])
+    groups = _side_by_side(text, citations, lambda c: (c.start, c.end) if c.sources and not c.words else None)
     return [
         replace(group[0], end=group[-1].end, sources=tuple(s for c in group for s in c.sources))
         if len(group) > 1

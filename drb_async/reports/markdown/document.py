@@ -8,9 +8,7 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.reports.markdown.author_year import find_author_years
-from drb_async.reports.markdown.bare_numbers import find_bare_numbers
-from drb_async.reports.markdown.citations import Citation, Source, cuts, join_marks
+from drb_async.reports.markdown.citations import Citation, CitedSource, cuts, join_marks
 from drb_async.reports.markdown.entries import Entry, candidates
 from drb_async.reports.markdown.layout import Layout, Line, read_layout, read_lines
 from drb_async.reports.markdown.marks import Mark, find_marks, read_labels
@@ -19,7 +17,7 @@ from drb_async.reports.markdown.plausibility import citations_among
 from drb_async.reports.markdown.source_lists import find_source_lists
 from drb_async.reports.markdown.spans import CUT, Span, fill
 from drb_async.reports.markdown.styles import DASHES
-from drb_async.reports.markdown.tables import find_source_cells
+from drb_async.reports.markdown.unmarked import find_author_years, find_bare_numbers, find_source_cells
 
 
 class Document(Struct, frozen=True):
@@ -32,7 +30,7 @@ class Document(Struct, frozen=True):
     cuts: list[tuple[int, int, str]]
 
 
-_Cited = tuple[Mark, tuple[Source, ...]]
+_Cited = tuple[Mark, tuple[CitedSource, ...]]
 _DASH = re.compile(rf" ?[{DASHES}] ?")
 _THEN_ADDRESS = re.compile(r"(?:</sup>)?[ :(]{0,2}")
 
@@ -59,11 +57,11 @@ def read_document(article: str, sources: Mapping[str, str]) -> Document:
     return Document(article, layout, lines, spans, numbering.entries, citations, list(cuts(text, citations)))
 
 
-def _sources(mark: Mark, numbering: Numbering) -> tuple[Source, ...]:
+def _sources(mark: Mark, numbering: Numbering) -> tuple[CitedSource, ...]:
     if mark.url:
-        return (Source(mark.url, mark.labels[0] if mark.labels else ""),)
+        return (CitedSource(mark.url, mark.labels[0] if mark.labels else ""),)
     found = ((numbering.find(label, mark.start), label) for label in mark.labels)
-    return tuple(Source(entry.url if entry else None, label) for entry, label in found)
+    return tuple(CitedSource(entry.url if entry else None, label) for entry, label in found)
 
 
 def _known_by_their_entries(
@@ -74,7 +72,7 @@ def _known_by_their_entries(
     bare = [*find_bare_numbers(rest, lines, numbering, markers), *find_source_cells(rest, lines, numbering)]
     numbers = [(mark, _sources(mark, numbering)) for mark in bare]
     works = find_author_years(rest, numbering.entries)
-    named: list[_Cited] = [(mark, (Source(entry.url, mark.labels[0]),)) for mark, entry in works]
+    named: list[_Cited] = [(mark, (CitedSource(entry.url, mark.labels[0]),)) for mark, entry in works]
     if named and markers + len(numbers) >= len(numbering.entries) / 2:
         named = list(_not_cited_beside(named, cited + numbers, lines))
     return numbers + named
@@ -120,5 +118,5 @@ def _tidied(text: str, cited: list[_Cited]) -> Iterator[_Cited]:
         if len(sources) == 1 and not sources[0].url and index + 1 < len(cited):
             following = cited[index + 1][0]
             if following.bare and _THEN_ADDRESS.fullmatch(text, mark.end, following.start):
-                sources = (Source(following.url, sources[0].marker),)
+                sources = (CitedSource(following.url, sources[0].marker),)
         yield mark, sources

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, Literal
 
 import pyromark
@@ -9,11 +10,11 @@ from msgspec import Struct
 
 from drb_async.reports.markdown.spans import CJK, HIDDEN, INVISIBLE, Span, before, fill, splice
 
-Kind = Literal["text", "item", "heading", "row", "rule", "code"]
+LineKind = Literal["text", "item", "heading", "row", "rule", "code"]
 
 
 class Line(Struct, frozen=True):
-    kind: Kind
+    kind: LineKind
     margin: int  # where the line begins
     start: int  # where its words begin, after any bullet or #
     end: int
@@ -61,6 +62,15 @@ _LINE = re.compile(
     r"(?P<words>[^\n]*)",
     re.MULTILINE,
 )
+SOURCE_COLUMN = re.compile(
+    r"\W*+(?:(?:key|primary|data|main|supporting|relevant|example) )*"
+    r"(?:sources?|references?|refs?|citations?|snippets?|links?|urls?"
+    r"|(?:数据|资料|信息|主要|证据)?[来來]源|参考(?:文献|资料|来源)?|引用|出处|\w{0,8}链接)"
+    r"(?:\(s\)| ids?| snippets?|\W)*+",
+    re.IGNORECASE,
+)
+_BAR = re.compile(r"\|(?<!\\\|)")
+_DIVIDER = re.compile(r"[|:\s]*+-[-|:\s]*+")
 
 
 def read_layout(article: str) -> Layout:
@@ -108,7 +118,7 @@ def read_lines(layout: Layout, unbroken: list[Span]) -> list[Line]:
     for found in _LINE.finditer(text):
         indent, rule, heading, item, words = found.groups("")
         margin, start = found.start(), found.start("words")
-        kind: Kind = "rule" if rule else "heading" if heading else "item" if item else "text"
+        kind: LineKind = "rule" if rule else "heading" if heading else "item" if item else "text"
         if words.startswith(HIDDEN) and code.holds(start):
             kind = "code"
         elif kind == "text" and (words.startswith("|") or ("|" in words and tables.holds(start))):
@@ -175,3 +185,13 @@ def _code_block(text: str, start: int, end: int, *, fenced: bool) -> list[Span]:
     if fenced and not _FENCE.fullmatch(block[-3:]) and (section := _NEXT_SECTION.search(block)):
         block = block[: section.start()]
     return [(start, start + len(block))]
+
+
+def cells(text: str, line: Line) -> list[Span]:
+    """Empty for the line under the header. Citations must be masked in `text`, as titles contain bars."""
+    if _DIVIDER.fullmatch(text, line.start, line.end):
+        return []
+    bars = [found.start() for found in _BAR.finditer(text, line.start, line.end)]
+    edges = [line.start - 1, *bars, line.end]
+    spans = [(left + 1, right) for left, right in pairwise(edges)]
+    return [(start, end) for start, end in spans if line.start < end and start < line.end]

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from drb_async.reports.markdown.citations import Citation, Source
+from drb_async.reports.markdown.blocks import Block
+from drb_async.reports.markdown.citations import Citation, CitedSource
 from drb_async.reports.markdown.limits import MAX_BORROWED, MAX_INHERITED
-from drb_async.reports.markdown.passages import Passage
 from drb_async.reports.markdown.prose import Prose
 from drb_async.reports.markdown.sentences import clauses, sentences, size
 from drb_async.reports.markdown.spans import Span
@@ -17,7 +17,7 @@ from drb_async.reports.markdown.spans import Span
 class Statement(Struct, frozen=True):
     text: str
     span: Span
-    sources: tuple[Source, ...]
+    sources: tuple[CitedSource, ...]
     inherited: bool = False
     context: str = ""
 
@@ -32,17 +32,15 @@ _LABELLED = re.compile(r"[^:：.。]{1,40}[:：]")
 _FRAGMENT = 12  # words
 
 
-def sources_of(citations: list[Citation]) -> tuple[Source, ...]:
+def sources_of(citations: list[Citation]) -> tuple[CitedSource, ...]:
     return tuple(dict.fromkeys(source for citation in citations for source in citation.sources))
 
 
 def statements_in(
-    prose: Prose, passage: Passage, span: Span, citations: list[Citation], previous: Span | None = None
+    prose: Prose, block: Block, span: Span, citations: list[Citation], previous: Span | None = None
 ) -> Iterator[Statement]:
-    """The cited sentences of `span`, and the uncited ones before them. `previous` is the passage above."""
-    found = sentences(
-        prose.blanked, *span, citations, [at for at in passage.breaks if span[0] < at < span[1]]
-    )
+    """The cited sentences of `span`, and the uncited ones before them. `previous` is the block above."""
+    found = sentences(prose.blanked, *span, citations, [at for at in block.breaks if span[0] < at < span[1]])
     found = [sentence for sentence in found if prose.has_words(*sentence)]
     if not found:
         return
@@ -58,7 +56,7 @@ def statements_in(
             if earlier < index and not _asserts(prose, text, sentence):
                 continue
             above = found[earlier - 1] if earlier else _last_sentence(prose, previous, text)
-            context = _context(prose, passage, text, above)
+            context = _context(prose, block, text, above)
             if earlier < index:
                 yield Statement(text, sentence, sources, True, context)
             else:
@@ -85,7 +83,7 @@ def _by_clause(prose: Prose, whole: Statement, own: list[Citation]) -> Iterator[
         return
     if linked := [citation for citation in own if citation.words]:
         yield Statement(whole.text, whole.span, sources_of(linked), False, whole.context)
-    parts: list[tuple[Span, tuple[Source, ...]]] = []
+    parts: list[tuple[Span, tuple[CitedSource, ...]]] = []
     for (start, end), place in zip(clauses(prose.blanked, whole.span, places), places, strict=True):
         if parts and parts[-1][1] == place.sources:
             start = parts.pop()[0][0]
@@ -114,27 +112,27 @@ def _asserts(prose: Prose, text: str, sentence: Span) -> bool:
     return len(text) > 40 or size(text) > (1 if last in ".。" else 3)
 
 
-def _last_sentence(prose: Prose, passage: Span | None, text: str) -> Span | None:
-    if not passage or not _REFERS_BACK.match(text):
+def _last_sentence(prose: Prose, block: Span | None, text: str) -> Span | None:
+    if not block or not _REFERS_BACK.match(text):
         return None
-    found = sentences(prose.blanked, max(passage[0], passage[1] - MAX_BORROWED), passage[1], [], [])
+    found = sentences(prose.blanked, max(block[0], block[1] - MAX_BORROWED), block[1], [], [])
     return found[-1] if found else None
 
 
-def _context(prose: Prose, passage: Passage, text: str, above: Span | None) -> str:
+def _context(prose: Prose, block: Block, text: str, above: Span | None) -> str:
     spans: list[Span | None] = []
-    if _REFERS_BACK.match(text) or (above and above[0] >= passage.start and len(text) < 9):
-        spans = [passage.heading, above]
-    elif passage.kind != "row" and _is_fragment(passage, text):
-        spans = [passage.heading, passage.lead_in]
+    if _REFERS_BACK.match(text) or (above and above[0] >= block.start and len(text) < 9):
+        spans = [block.heading, above]
+    elif block.kind != "row" and _is_fragment(block, text):
+        spans = [block.heading, block.lead_in]
     return "\n".join(filter(None, (prose.borrow(span) for span in dict.fromkeys(spans))))
 
 
-def _is_fragment(passage: Passage, text: str) -> bool:
+def _is_fragment(block: Block, text: str) -> bool:
     finished = text.endswith((".", "。", "!", "！", "”", '"'))
     labelled = _LABELLED.match(text)
-    if passage.kind != "item" and finished and not labelled:
+    if block.kind != "item" and finished and not labelled:
         return False
-    if labelled and passage.lead_in:
+    if labelled and block.lead_in:
         return True
     return size(text) < _FRAGMENT * (2 if labelled or not finished or text[:1].islower() else 1)

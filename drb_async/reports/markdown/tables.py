@@ -1,47 +1,111 @@
-"""Rows and cells."""
+"""What the citations in a table cover. Every statement carries its row and column headers."""
 
-import re
-from collections.abc import Iterator
-from itertools import pairwise
+from bisect import bisect
+from collections.abc import Iterable, Iterator
 
-from drb_async.reports.markdown.layout import Line
-from drb_async.reports.markdown.marks import Mark, read_labels
-from drb_async.reports.markdown.numbering import Numbering
+from msgspec.structs import replace
+
+from drb_async.reports.markdown.blocks import Block
+from drb_async.reports.markdown.citations import Citation
+from drb_async.reports.markdown.layout import SOURCE_COLUMN, cells
+from drb_async.reports.markdown.limits import MAX_BORROWED, MAX_PARTS
+from drb_async.reports.markdown.prose import Prose
 from drb_async.reports.markdown.spans import Span
-from drb_async.reports.markdown.styles import NUMBERS
-
-SOURCE_COLUMN = re.compile(
-    r"\W*+(?:(?:key|primary|data|main|supporting|relevant|example) )*"
-    r"(?:sources?|references?|refs?|citations?|snippets?|links?|urls?"
-    r"|(?:数据|资料|信息|主要|证据)?[来來]源|参考(?:文献|资料|来源)?|引用|出处|\w{0,8}链接)"
-    r"(?:\(s\)| ids?| snippets?|\W)*+",
-    re.IGNORECASE,
-)
-_BAR = re.compile(r"\|(?<!\\\|)")
-_DIVIDER = re.compile(r"[|:\s]*+-[-|:\s]*+")
-_ONLY_NUMBERS = re.compile(rf"\s*+({NUMBERS})\s*+")
+from drb_async.reports.markdown.statements import Statement, sources_of, statements_in
 
 
-def cells(text: str, line: Line) -> list[Span]:
-    """Empty for the line under the header. Citations must be masked in `text`, as titles contain bars."""
-    if _DIVIDER.fullmatch(text, line.start, line.end):
-        return []
-    bars = [found.start() for found in _BAR.finditer(text, line.start, line.end)]
-    edges = [line.start - 1, *bars, line.end]
-    spans = [(left + 1, right) for left, right in pairwise(edges)]
-    return [(start, end) for start, end in spans if line.start < end and start < line.end]
+class CitedTable:
+    def __init__(self, prose: Prose, block: Block) -> None:
+        self.prose = prose
+        self.block = block
+        rows = [cells(prose.blanked, line) for line in block.lines]
+        self.head = rows[0] if len(rows) > 1 and not rows[1] else []
+        self.rows = [row for row in rows[bool(self.head) :] if row]
+        self.names = [prose.borrow(cell) for cell in self.head]
+        self.source_columns = {i for i, name in enumerate(self.names) if i and SOURCE_COLUMN.fullmatch(name)}
+        # In a table of properties and values, only the heading says whose they are.
+        self.context = prose.borrow(block.heading) if len(self.head) - len(self.source_columns) < 3 else ""
+
+    def statements(self, below: list[Citation]) -> Iterator[Statement]:
+        """`below` are the citations on a line of their own under the table, which cover all of it."""
+        for column, cell in enumerate(self.head):
+            if citations := self.prose.citations_in(*cell):
+                yield from self._covering(column, citations, self.names[column])
+        for row in self.rows:
+            yield from self._row(row)
+        if below:
+            yield from self._covering(0, below, "")
+
+    def _row(self, row: list[Span]) -> Iterator[Statement]:
+        cited = {i: found for i, cell in enumerate(row) if (found := self.prose.citations_in(*cell))}
+        if not cited:
+            return
+        # Citations in the row's header, or in a cell that holds nothing else, are for the whole row.
+        general = {i for i in cited if not i or i in self.source_columns or not self.prose.has_words(*row[i])}
+        # So is the only citation of a row, at the very end of its last cell.
+        if cited.keys() == {len(row) - 1} and not self.prose.has_words(
+            cited[len(row) - 1][0].end, row[-1][1]
+        ):
+            general = {len(row) - 1}
+        header = self._header(row)
+        for column in cited.keys() - general:
+            for statement in statements_in(self.prose, self._cell(row[column]), row[column], cited[column]):
+                text = "; ".join(filter(None, (header, self._named(column, statement.text))))
+                yield replace(statement, text=text, context=statement.context or self.context)
+        if general:
+            text = self._text(row, [i for i in range(len(row)) if i in general or i not in cited])
+            sources = sources_of([citation for column in sorted(general) for citation in cited[column]])
+            yield Statement(text, (row[0][0], row[-1][1]), sources, False, self.context)
+
+    def _cell(self, cell: Span) -> Block:
+        breaks = self.block.breaks
+        return replace(self.block, breaks=breaks[bisect(breaks, cell[0]) : bisect(breaks, cell[1])])
+
+    def _header(self, row: list[Span]) -> str:
+        """The first cell, and the second too where the first is only a rank."""
+        header = [self._named(0, first := self.prose.borrow(row[0]))]
+        if len(row) > 2 and len(first) < 4 and not any(map(str.isalpha, first)):
+            header.append(self._named(1, self.prose.borrow(row[1])))
+        return "; ".join(filter(None, header))
+
+    def _named(self, column: int, value: str) -> str:
+        name = self.names[column] if column < len(self.names) else ""
+        return f"{name}: {value}" if name and value else value
+
+    def _text(self, row: list[Span], columns: list[int]) -> str:
+        kept = (i for i in columns if i < len(row) and i not in self.source_columns)
+        return "; ".join(filter(None, (self._named(i, self.prose.words(*row[i])) for i in kept)))
+
+    def _cells(self, row: list[Span], column: int) -> str:
+        if not column:
+            return self._text(row, list(range(len(row))))
+        value = self._text(row, [column])
+        return "; ".join(filter(None, (self._named(0, self.prose.borrow(row[0])), value)))
+
+    def _covering(self, column: int, citations: list[Citation], if_empty: str) -> Iterator[Statement]:
+        """One column, or for column 0 all of them."""
+        lines = ((self._cells(row, column), (row[0][0], row[-1][1])) for row in self.rows[:MAX_BORROWED])
+        parts = [(". ".join(texts), span) for texts, span in in_parts(lines)]
+        if len(parts) < 2:
+            parts = [(parts[0][0] if parts else if_empty, (self.block.start, self.block.end))]
+        for text, span in parts:
+            yield Statement(text, span, sources_of(citations), False, self.context)
 
 
-def find_source_cells(text: str, lines: list[Line], numbering: Numbering) -> Iterator[Mark]:
-    """Plain numbers in a column headed "Sources"."""
-    columns: set[int] | None = None
-    for line in lines:
-        if line.kind != "row":
-            columns = None
-        elif columns is None or line.opens:
-            columns = {i for i, cell in enumerate(cells(text, line)) if SOURCE_COLUMN.fullmatch(text, *cell)}
-        elif columns:
-            for index, cell in enumerate(cells(text, line)):
-                found = _ONLY_NUMBERS.fullmatch(text, *cell) if index in columns else None
-                if found and numbering.labels.issuperset(labels := read_labels(found[1])):
-                    yield Mark(*found.span(1), labels)
+def in_parts(lines: Iterable[tuple[str, Span]]) -> list[tuple[list[str], Span]]:
+    """Rows or items that one citation covers, in groups that are each short enough for a claim."""
+    parts: list[tuple[list[str], Span]] = []
+    size = MAX_BORROWED
+    for text, (start, end) in lines:
+        if not text:
+            continue
+        if size >= MAX_BORROWED:
+            if len(parts) == MAX_PARTS:
+                break
+            parts.append(([], (start, end)))
+            size = 0
+        texts, (start, _) = parts[-1]
+        texts.append(text)
+        parts[-1] = texts, (start, end)
+        size += len(text) + 1
+    return parts

@@ -1,15 +1,14 @@
-"""Raised numbers that an export has flattened: "opened in 1998.4 It" and "of ice 2, mostly".
-
-Only their surroundings tell them from quantities, so a doubtful number is left as text.
-"""
+"""Citations that only the source list tells from prose. A doubtful one is left as text."""
 
 import re
 from collections.abc import Iterator
 
-from drb_async.reports.markdown.layout import Line
+from drb_async.reports.markdown.entries import Entry
+from drb_async.reports.markdown.layout import SOURCE_COLUMN, Line, cells
 from drb_async.reports.markdown.marks import Mark, read_labels
 from drb_async.reports.markdown.numbering import Numbering
 from drb_async.reports.markdown.spans import CJK, HIDDEN, before
+from drb_async.reports.markdown.styles import NUMBERS
 
 _NUMBER = re.compile(
     r"[1-9](?<=[ .,;:!?*”\")。，；！？）].)\d{0,2}+(?:, ?[1-9]\d{0,2}+(?=[.,;。，]|\s*?$))*+(?![.,]?\d)"
@@ -44,9 +43,25 @@ _TAKES_A_NUMBER = re.compile(
 )
 _CHINESE_COUNT = re.compile(r"(?:[第图表为是约达至到共于]|阶段|等级|版本|步骤) $")
 
+_ONLY_NUMBERS = re.compile(rf"\s*+({NUMBERS})\s*+")
+
+_YEAR = r"(?:19|20)\d\d[a-z]?|n\.d\."
+_DATE = re.compile(rf"(?<![\d/.-])(?:{_YEAR})(?![\d/])")
+_NAME = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*+")
+_FIRST_AUTHOR = re.compile(r"[,，、(（]|\.\s|\.$| et al| (?:and|&) |等|和|与")
+_PARENTHESES = re.compile(r"[(（\[]([^()（）\[\]\n]{4,300}+)[)）\]]")
+_ONE_WORK = re.compile(
+    rf"\s*+(?:(?:see also|see|e\.g\.,?|cf\.) )?([^\W\d_][^;；\d]{{0,80}}?)"
+    rf"[,， ]*+({_YEAR})(?:[,，] ?pp?\. ?[\d–-]+)?\s*+"
+)
+_NARRATOR = re.compile(r"([^\W\d_][\w'’-]*+)(?: et al\.?| (?:and|&) [\w-]++|等人?)?(?:['’]s)? ?$")
+
 
 def find_bare_numbers(text: str, lines: list[Line], numbering: Numbering, others: int) -> Iterator[Mark]:
-    """Nothing, unless the report has a numbered list and more of these than its `others` markers."""
+    """Raised numbers that an export has flattened: "opened in 1998.4 It" and "of ice 2, mostly".
+
+    Nothing, unless the report has a numbered list and more of these than its `others` markers.
+    """
     if not numbering.highest:
         return
     if others > 2 * numbering.highest:  # Plainly the report has markers; this spares a slow search.
@@ -94,3 +109,55 @@ def _is_spaced(words: str, found: re.Match[str], sure: set[str]) -> bool:
         if named or _TAKES_A_NUMBER.fullmatch(word):
             return False
     return any(pattern.match(words, end) for pattern in (_PUNCTUATION, _BOUNDARY, _LINKING_WORD))
+
+
+def find_source_cells(text: str, lines: list[Line], numbering: Numbering) -> Iterator[Mark]:
+    """Plain numbers in a column headed "Sources"."""
+    columns: set[int] | None = None
+    for line in lines:
+        if line.kind != "row":
+            columns = None
+        elif columns is None or line.opens:
+            columns = {i for i, cell in enumerate(cells(text, line)) if SOURCE_COLUMN.fullmatch(text, *cell)}
+        elif columns:
+            for index, cell in enumerate(cells(text, line)):
+                found = _ONLY_NUMBERS.fullmatch(text, *cell) if index in columns else None
+                if found and numbering.labels.issuperset(labels := read_labels(found[1])):
+                    yield Mark(*found.span(1), labels)
+
+
+def find_author_years(text: str, entries: list[Entry]) -> Iterator[tuple[Mark, Entry]]:
+    """As in "(Lee et al., 2020)" and "Lee (2020)", where a source list has that author and year."""
+    dated = [found for found in _PARENTHESES.finditer(text) if _DATE.search(found[1])]
+    works = _works(entries) if dated else {}
+    for found in dated if works else ():
+        if _DATE.fullmatch(found[1]):
+            lead = before(text, found.start(), 60)
+            if (name := _NARRATOR.search(lead)) and (work := works.get((name[1].lower(), found[1]))):
+                yield Mark(*found.span(), (f"{name[1]} {found[1]}",), words=found.span()), work
+            continue
+        at = found.start(1)
+        for part in re.split("[;；]", found[1]):
+            if (cited := _ONE_WORK.fullmatch(part)) and (key := (_author(cited[1]), cited[2])) in works:
+                mark = Mark(at + cited.start(1), at + len(part), (f"{cited[1]} {cited[2]}",))
+                yield mark, works[key] or Entry(-1, (), None, "")
+            at += len(part) + 1
+
+
+def _works(entries: list[Entry]) -> dict[tuple[str, str], Entry | None]:
+    works: dict[tuple[str, str], Entry | None] = {}
+    for entry in entries:
+        if (date := _DATE.search(entry.text.partition("http")[0])) and (author := _author(entry.text)):
+            for key in {(author, date[0]), (author.rpartition(" ")[2], date[0])}:
+                # Two works by one author in one year: guessing would check the wrong page.
+                works[key] = entry if key not in works or _same(works[key], entry) else None
+    return works
+
+
+def _author(text: str) -> str:
+    head = _FIRST_AUTHOR.split(re.sub(r"^\W*+(?:\d++\W++)?", "", text[:120]), maxsplit=1)[0]
+    return " ".join(name for name in _NAME.findall(head.lower()) if len(name) > 1)
+
+
+def _same(one: Entry | None, other: Entry) -> bool:
+    return one is not None and one.url == other.url

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from drb_async.reports.markdown.layout import Kind, Line
+from drb_async.reports.markdown.layout import Line, LineKind
 from drb_async.reports.markdown.spans import Span
 
 
-class Passage(Struct, frozen=True):
-    kind: Kind  # "row" for a whole table
+class Block(Struct, frozen=True):
+    kind: LineKind  # "row" for a whole table
     lines: list[Line]
     start: int
     end: int
@@ -26,10 +26,10 @@ _WIDEST_WRAP = 130  # a longer line was ended by its writer, not by an editor
 _LONGEST_TITLE = 80
 
 
-def read_passages(text: str, blanked: str, lines: list[Line]) -> Iterator[Passage]:
+def read_blocks(text: str, blanked: str, lines: list[Line]) -> Iterator[Block]:
     heading: Span | None = None
     introduction: Span | None = None
-    parents: list[Passage] = []
+    parents: list[Block] = []
     for group in _groups(text, blanked, lines):
         first, span = group[0], (group[0].start, group[-1].end)
         while parents and (first.kind == "heading" or parents[-1].lines[0].depth >= first.depth):
@@ -39,10 +39,10 @@ def read_passages(text: str, blanked: str, lines: list[Line]) -> Iterator[Passag
             lead_in = lead_in or introduction
         breaks = [line.start for above, line in pairwise(group) if not _wraps(text, above, line)]
         breaks += (found.start() for found in _BREAK.finditer(text, *span))
-        passage = Passage(first.kind, group, *span, sorted(breaks), heading, lead_in)
-        yield passage
+        block = Block(first.kind, group, *span, sorted(breaks), heading, lead_in)
+        yield block
         if first.kind == "item":
-            parents.append(passage)
+            parents.append(block)
         elif first.kind == "heading":
             heading, introduction = span, None
         elif not parents:
