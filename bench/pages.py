@@ -48,7 +48,7 @@ async def fetch(urls, *, keep=True):
             await asyncio.gather(*(web.visit(url, job) for url in urls))
             seconds = (time.thread_time() - began) / len(urls)
             await web.close()
-            return [await hub.page(url) for url in urls if keep], seconds
+            return [await hub.pages.load(url) for url in urls if keep], seconds
 
 
 def letters(text):

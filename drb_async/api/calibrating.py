@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from functools import partial
 from itertools import count
 from pathlib import Path
-from sqlite3 import Connection
 from typing import Unpack
 
 from msgspec.structs import asdict
@@ -89,15 +88,10 @@ def _method(settings: Settings) -> Method:
     asked = dataclasses.replace(settings, metrics=("fact",), protocol="fast", rejudge=True)
     if file.path_in(settings.out).is_file():
         with file.reading(settings.out) as db:
-            if not _is_import(db):
+            if not notes.read(db).imported:
                 return choose_methods(db, asked).of["citations"]
     with file.scratch_copy(settings.out / FOLDER) as db:
         return choose_methods(db, asked).of["citations"]
-
-
-def _is_import(db: Connection) -> bool:
-    methods = (notes.read(db, f"method.{family}", Method) for family in ("race", "citations"))
-    return any(method and method.imported for method in methods)
 
 
 async def _calibrate(
@@ -120,7 +114,7 @@ async def _calibrate(
     )
     return Calibration(
         **asdict(found),
-        judge=credited(method, sorted(hub.answered_by.get(str(method.judge), ()))),
+        judge=credited(method, sorted(hub.calls.answered_by.get(str(method.judge), ()))),
         effort=method.judge.effort,
         evidence=method.evidence,
         unlabelled=unlabelled,

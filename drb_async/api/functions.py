@@ -13,7 +13,6 @@ from drb_async.api.options import AnyPath, Options
 from drb_async.api.running import InMemory, finish, preflight, start
 from drb_async.config import load_settings
 from drb_async.errors import UsageError
-from drb_async.records.calls import LastRun
 from drb_async.results import leaderboard
 from drb_async.results.claims import claim_rows
 from drb_async.results.per_report import report_rows
@@ -85,7 +84,7 @@ def load(out: AnyPath = Settings.out) -> Results:
     """The results of an earlier, live or imported run."""
     folder = Path(out).expanduser().absolute()
     with file.reading(folder) as db:
-        summary, last = summarise(db), notes.read(db, "last_run", LastRun)
+        summary, last = summarise(db), notes.read(db).last_run
     if last is None and any(method.imported for method in summary.methods.values()):
         return Results(folder, summary, COMPLETE, "Imported.")
     return Results(folder, summary, last.exit_status if last else None, last.message if last else "")

@@ -26,7 +26,7 @@ from drb_async.settings import Settings
 from drb_async.store import notes
 from drb_async.store.listing import StoredTask
 from drb_async.sweep.example import keep_apart
-from drb_async.sweep.intake import given_or_remembered
+from drb_async.sweep.intake import remember_paths
 from drb_async.sweep.order import select
 
 DEPTH, DEEPEST = 10, 1_000
@@ -71,12 +71,13 @@ def chosen_tasks(
 ) -> tuple[tuple[str, str], list[Task]]:
     """The --out remembers where they came from, so that `run` needs no option to know them."""
     keep_apart(db, settings)
-    notes.write(db, "budget", settings.budget)
+    with notes.editing(db) as kept:
+        kept.budget = settings.budget
     wants_benchmark = settings.benchmark and not settings.tasks
-    if not wants_benchmark and (path := given_or_remembered(db, "tasks", settings.tasks)):
+    path, given = remember_paths(db, settings)
+    if path and not wants_benchmark:
         source, tasks = ("--tasks", str(path)), read_tasks(path)
     else:
-        given = given_or_remembered(db, "benchmark", settings.benchmark)
         folder = find_benchmark(given, download=True, on_progress=on_download)
         assert folder is not None
         source, tasks = ("--benchmark", str(folder.absolute())), load_benchmark(folder).tasks

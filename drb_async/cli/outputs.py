@@ -18,8 +18,8 @@ def report(options: dict[str, Any]) -> int:
     if settings.combined:
         with file.reading(settings.out):
             pass  # refuses a folder that holds no run
-        with file.changing(settings.out) as db:
-            notes.write(db, "combined", settings.combined)
+        with file.changing(settings.out) as db, notes.editing(db) as kept:
+            kept.combined = settings.combined
     return _publish(settings.out)
 
 

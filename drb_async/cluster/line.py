@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 Services = Mapping[str, Callable[..., Coroutine[Any, Any, Any]]]
 
 # The hub's coroutines that wait their turn and return a lease, if they return a number.
-LEASING = frozenset({"open_task", "recall", "admit", "lease_page", "lease_host"})
+LEASING = frozenset({"calls.open_task", "calls.recall", "calls.admit", "pages.lease", "pages.lease_host"})
 # Any other call runs to its end once it has arrived: it may carry a paid reply.
 _CANCELLABLE = LEASING | {"join", "run"}
 _BEATS = 10  # within the silence that ends a line

@@ -29,7 +29,7 @@ class Placer:
         self._finished: dict[int, set[Job]] = {}  # by the ranks of open tasks
         self._mourned: set[Member] = set()
         self._has_warned = False
-        roster.services["finish"] = self._finish
+        roster.services["results.finish"] = self._finish
 
     async def run(self, work: Work) -> None:
         """Does what `Pipeline.run` does."""
@@ -47,8 +47,8 @@ class Placer:
         except Unfinished as failure:
             with suppress(StorageError):
                 for todo in work.todos:
-                    await self._hub.begin(todo.job, todo.metrics, todo.fingerprint)
-                    await self._hub.finish(todo.job, todo.metrics, failure)
+                    await self._hub.results.begin(todo.job, todo.metrics, todo.fingerprint)
+                    await self._hub.results.finish(todo.job, todo.metrics, failure)
         finally:
             del self._finished[work.rank]
 
@@ -113,6 +113,6 @@ class Placer:
     async def _finish(
         self, job: Job, metrics: tuple[Metric, ...], outcome: RaceScore | CitationCounts | Unfinished
     ) -> None:
-        await self._hub.finish(job, metrics, outcome)
+        await self._hub.results.finish(job, metrics, outcome)
         if not isinstance(outcome, Unfinished) and job.rank in self._finished:
             self._finished[job.rank].add(job)

@@ -1,7 +1,6 @@
 """Which workers are in the run. Each that the scheduler lists is dialled, checked and then served."""
 
 import asyncio
-import inspect
 import logging
 from dataclasses import dataclass, field
 from functools import partial
@@ -34,8 +33,7 @@ class Roster:
         """`check` has each worker ask the judges' services about its keys and the models."""
         self._hub = hub
         self._greeting = (msgspec.to_builtins(settings, enc_hook=str), methods, check)
-        public = inspect.getmembers(hub, inspect.iscoroutinefunction)
-        self.services = {name: method for name, method in public if not name.startswith("_")}
+        self.services = hub.services()
         self.members: list[Member] = []
         self.expected = 0  # workers that we have started ourselves
         self.preparing: set[str] = set()  # they answer, and may be downloading a model

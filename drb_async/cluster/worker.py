@@ -15,7 +15,7 @@ from distributed.comm.core import Comm
 from drb_async.cluster.build import build
 from drb_async.cluster.line import Line
 from drb_async.errors import UsageError
-from drb_async.hub.hub import Hub
+from drb_async.hub.hub import PARTS, Hub
 from drb_async.keys import without_keys
 from drb_async.settings import Settings
 from drb_async.sweep.agenda import Work
@@ -54,11 +54,15 @@ async def _attend(comm: Comm, silence: float) -> Status:
 class _FarHub:
     """Stands in for the Hub's public coroutines."""
 
-    def __init__(self, line: Line) -> None:
-        self._line = line
+    def __init__(self, line: Line, prefix: str = "") -> None:
+        self._line, self._prefix = line, prefix
 
     def __getattr__(self, name: str) -> Any:
-        return partial(self._line.call, name)
+        return (
+            _FarHub(self._line, f"{name}.")
+            if name in PARTS
+            else partial(self._line.call, self._prefix + name)
+        )
 
     async def release(self, lease: int) -> None:
         self._line.tell("release", lease)

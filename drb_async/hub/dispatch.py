@@ -59,7 +59,7 @@ class _Service:
 
 class Dispatcher:
     def __init__(self, ledger: Ledger, forecast: Forecast, settings: Settings) -> None:
-        self._ledger, self._forecast, self._settings = ledger, forecast, settings
+        self._ledger, self.forecast, self._settings = ledger, forecast, settings
         self._slots = {
             "judge": settings.concurrency + settings.concurrency // CALLS_A_SPARE,
             "reader": READER_SLOTS,
@@ -129,7 +129,7 @@ class Dispatcher:
         """Returns the commit, and whether a failure was the service's rather than the request's."""
         attempt = grant.attempt
         committed = self._ledger.settle(grant.id, attempt.worst_case, bill, reply)
-        self._forecast.paid(attempt.job, bill.cost or 0)
+        self.forecast.paid(attempt.job, bill.cost or 0)
         self.in_flight[attempt.pool] -= 1
         self._long_calls.pop(grant.id, None)
         service = self._services[attempt.model]
@@ -146,6 +146,10 @@ class Dispatcher:
         self.dispatch()
         free_to_repeat = bill.signal is Signal.THROTTLED and bill.cost == 0
         return committed, free_to_repeat or service.outage.since is not None
+
+    def refuse_if_stopped(self) -> None:
+        if self.stopped:
+            raise Unfinished(self.stopped.cause, self.stopped.detail)
 
     def stop(self, reason: Unfinished) -> None:
         """No further call starts. Those in flight finish."""
@@ -182,7 +186,7 @@ class Dispatcher:
                 self.drained.set()
             return
         now = time.monotonic()
-        horizon = self._forecast.horizon(max(0, self._ledger.unspent - self._headroom), now)
+        horizon = self.forecast.horizon(max(0, self._ledger.unspent - self._headroom), now)
         last_rank = math.inf
         blocked: set[Lane] = set()
         while waiter := self._choose(now, horizon, last_rank, blocked):

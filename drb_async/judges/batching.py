@@ -173,7 +173,7 @@ class BatchDesk:
                 return await self._unless_lost(batch, outcome)
             if key in waiting:
                 bill = bill_for(outcome, price)
-                hub.note_model(str(batch.model), bill.answered_by)
+                hub.calls.note_model(str(batch.model), bill.answered_by)
                 if isinstance(outcome, Trouble) and outcome.cause in (Cause.CREDENTIALS, Cause.CREDIT):
                     # Stored, it would stop later commands too, after the user has put it right.
                     self._turned_away = outcome

@@ -60,21 +60,21 @@ class Judge:
             sample,
             *([request.searches] if request.searches else []),
         )
-        stored = await self.hub.recall(key, job)
+        stored = await self.hub.calls.recall(key, job)
         if isinstance(stored, str):
             return parse(stored)
         async with holding(self.hub, stored):
             question = _Question(key, job, request, parse)
-            for _ in range(await self.hub.times_cut_off(key)):
+            for _ in range(await self.hub.calls.times_cut_off(key)):
                 if not question.raise_output_limit():
                     raise Unfinished(Cause.GARBAGE, f"{_cut_off(question.request)}. {_AT_THE_LIMIT}")
-            for id, arrival in await self.hub.arrivals(key):
+            for id, arrival in await self.hub.calls.arrivals(key):
                 outcome = msgspec.json.decode(arrival, type=Reply | Trouble)
                 attempt = self._attempt(question, "batch")
                 if (trouble := question.read(outcome)) is None:
-                    await self.hub.accept_arrival(attempt, id, question.text)
+                    await self.hub.calls.accept_arrival(attempt, id, question.text)
                     return question.answer
-                await self.hub.reject_arrival(attempt, id, self._bill(question, outcome, trouble))
+                await self.hub.calls.reject_arrival(attempt, id, self._bill(question, outcome, trouble))
                 question.count(trouble)
             if self._settings.tier == "batch":
                 return await self._defer(question)
@@ -84,9 +84,9 @@ class Judge:
         """Before a large batch, an untried model must give a usable reply to a plain call."""
         attempt = self._attempt(question, "batch")
         encoded = msgspec.json.encode(question.request).decode()
-        if not await self.hub.defer(attempt, self.model, encoded):
+        if not await self.hub.calls.defer(attempt, self.model, encoded):
             async with self._trial:
-                if not await self.hub.defer(attempt, self.model, encoded):
+                if not await self.hub.calls.defer(attempt, self.model, encoded):
                     return await self._send_until_answered(question, "standard")
         raise Unfinished(Cause.DEFERRED)
 
@@ -110,7 +110,7 @@ class Judge:
     async def _wait_for_service(self, job: Job, tier: Tier) -> None:
         """Probes with a few words: they cost next to nothing, and fail only if the service does."""
         async with self._probing:
-            while await self.hub.is_down(str(self.model)):
+            while await self.hub.calls.is_down(str(self.model)):
                 # The number keeps a gateway from answering out of its cache.
                 request = Request(f"Say that all is well. {secrets.token_hex(4)}", 64, schema=_PROBE)
                 await self._send(_Question("probe", job, request, str, probe=True), tier)
@@ -118,7 +118,7 @@ class Judge:
     async def _send(self, question: "_Question[T]", tier: Tier) -> tuple[Trouble | None, bool]:
         """What went wrong, and whether the service seems to be the cause."""
         provider, attempt = self.provider(), self._attempt(question, tier)
-        async with holding(self.hub, await self.hub.admit(attempt)) as lease:
+        async with holding(self.hub, await self.hub.calls.admit(attempt)) as lease:
             outcome = await provider.send(question.request, tier)
             if isinstance(outcome, Trouble) and outcome.cause is Cause.CREDENTIALS:
                 # One such answer may be a gateway's slip. The hub stops the run when all calls get it.
@@ -135,7 +135,7 @@ class Judge:
                 await self.hub.stop(Cause.UNUSABLE, f"{paid} {no_price(self.model)}")
             with anyio.CancelScope(shield=True):
                 reply = None if trouble or question.probe else question.text
-                excused = await self.hub.settle(lease, bill, reply)
+                excused = await self.hub.calls.settle(lease, bill, reply)
         return trouble, excused and trouble is not None and trouble.signal is not Signal.ANSWERED
 
     def _bill(self, question: "_Question[T]", outcome: Reply | Trouble, trouble: Trouble | None) -> Bill:

@@ -187,6 +187,6 @@ def _cautions(db_a: Connection, first: Run, db_b: Connection, second: Run, chang
         if other != method or a != b:
             both = " The reports differ too, so a shift may come from either." if changed else ""
             yield f"{FAMILIES[family]}. A: {a}. B: {b}.{both}"
-    ours, theirs = (notes.read(db, "reference", str) or "the benchmark's" for db in (db_a, db_b))
+    ours, theirs = (notes.read(db).reference or "the benchmark's" for db in (db_a, db_b))
     if ours != theirs and "race" in first.methods and "race" in second.methods:
         yield f"RACE's reference is {ours} in A and {theirs} in B, which moves the scores by itself."

@@ -40,13 +40,14 @@ def import_results(
         replaced = [path for metric, agent, path in files if importing.forget(db, agent, metric)]
         importing.drop_uncited_pages(db)
         notices += [f"{path} replaces the rows that were imported before." for path in replaced]
-        kept = {result.metric for result in listing.results(db)}
+        earlier = {result.metric for result in listing.results(db)}
         for metric in dict.fromkeys(metric for metric, _, _ in files):
-            _remember(db, out, FAMILY[metric], judges[FAMILY[metric]], joins_others=metric in kept)
+            _remember(db, out, FAMILY[metric], judges[FAMILY[metric]], joins_others=metric in earlier)
         for metric, agent, path in files:
             notices += _import_file(db, metric, agent, path, known)
         reports.drop_unused_tasks(db)
-        notes.write(db, "metrics", [m for m in FAMILY if m in kept or any(m == found[0] for found in files)])
+        with notes.editing(db) as kept:
+            kept.metrics = tuple(m for m in FAMILY if m in earlier or any(m == found[0] for found in files))
     if not known:
         notices.append(
             "The benchmark's tasks are not at hand, so topics and missing rows are unknown. "
@@ -77,8 +78,7 @@ def _find(source: Path) -> tuple[list[tuple[Public, str, Path]], list[str]]:
 
 
 def _refuse_to_mix(db: Connection, out: Path) -> None:
-    methods = [notes.read(db, f"method.{family}", Method) for family in _OPTIONS]
-    if reports.agents(db) and not any(method and method.imported for method in methods):
+    if reports.agents(db) and not notes.read(db).imported:
         raise UsageError(
             f"{out} holds a run of drb_async, which imported results must not join.\n"
             "Pass another --out. `compare` sets two of them side by side."
@@ -87,7 +87,7 @@ def _refuse_to_mix(db: Connection, out: Path) -> None:
 
 def _remember(db: Connection, out: Path, family: Family, told: Model | None, *, joins_others: bool) -> None:
     new = Method("official", told or _UNKNOWN, imported=True)
-    if joins_others and (old := notes.read(db, f"method.{family}", Method)) and old != new:
+    if joins_others and (old := notes.read(db).methods.get(family)) and old != new:
         same = (
             f"leave out {_OPTIONS[family]}"
             if old.judge == _UNKNOWN
@@ -97,7 +97,8 @@ def _remember(db: Connection, out: Path, family: Family, told: Model | None, *, 
             f"{out} holds other agents' results whose judge is {old.judge}, and this one is {new.judge}.\n"
             f"If it was the same judge, {same}. Otherwise pass another --out."
         )
-    notes.write(db, f"method.{family}", new)
+    with notes.editing(db) as kept:
+        kept.methods[family] = new
 
 
 def _import_file(db: Connection, metric: Metric, agent: str, path: Path, known: Sequence[Task]) -> list[str]:

@@ -30,7 +30,7 @@ _RACE_LINES = dict(
 
 
 def write_official(db: Connection, run: Run, summary: Summary, folder: Folder) -> None:
-    benchmark = notes.read(db, "benchmark_tasks", int) or TASK_COUNT
+    benchmark = notes.read(db).benchmark_tasks or TASK_COUNT
     for agent, place in folder_names(run.reports).items():
         for metric in ROWS:
             for part, tasks in _parts(run, summary, metric, agent).items():

@@ -28,8 +28,8 @@ def summary_of(db: Connection, run: Run) -> Summary:
     if not board.agents:
         board = own
     protocols = {method.protocol for method in run.methods.values()} or {"fast"}
-    reference_agent = notes.read(db, "reference_agent", str)
-    reference = notes.read(db, "reference", str) or reference_agent
+    reference_agent = notes.read(db).reference_agent
+    reference = notes.read(db).reference or reference_agent
     fetchers = listing.fetchers(db)
     against = reasons_against(run, board, fetchers, reference)
     public = {*run.metrics} - {"audit"}
@@ -59,14 +59,14 @@ def summary_of(db: Connection, run: Run) -> Summary:
         replicates=run.replicates,
         comparable=bool(public) and public.isdisjoint(against),
         not_comparable=against,
-        data=notes.read(db, "data", dict[str, str]) or {},
+        data=notes.read(db).data,
         fetchers=fetchers,
         spent_usd=spent.total / MICRO,
         spending=Dollars(
             spent.settled / MICRO,
             spent.unknown / MICRO,
             spent.reserved / MICRO,
-            notes.read(db, "budget", float),
+            notes.read(db).budget,
         ),
     )
 

@@ -41,12 +41,10 @@ class Run(Struct, frozen=True):
 
 
 def read_run(db: Connection) -> Run:
-    asked = notes.read(db, "metrics", tuple[Metric, ...]) or ()
-    metrics = tuple(metric for metric in FAMILY if metric in asked)
-    methods = {
-        FAMILY[m]: method for m in metrics if (method := notes.read(db, f"method.{FAMILY[m]}", Method))
-    }
-    replicates = notes.read(db, "replicates", int) or 1
+    kept = notes.read(db)
+    metrics = tuple(metric for metric in FAMILY if metric in kept.metrics)
+    methods = {FAMILY[m]: method for m in metrics if (method := kept.methods.get(FAMILY[m]))}
+    replicates = kept.replicates
     finished: dict[tuple[Measure, str, int], dict[str, Tally]] = defaultdict(dict)
     unfinished: dict[tuple[Metric, str], dict[str, str]] = defaultdict(dict)
     wanted = (r for r in listing.results(db) if r.metric in metrics and r.replicate < replicates)
@@ -62,7 +60,7 @@ def read_run(db: Connection) -> Run:
         metrics,
         methods,
         replicates,
-        notes.read(db, "combined", tuple[float, float]) if {"race", "fact"} <= {*metrics} else None,
+        kept.combined if {"race", "fact"} <= {*metrics} else None,
         {task.key: task for task in tasks},
         {
             agent: {report.task: report for report in own}

@@ -6,32 +6,14 @@ A task that was not asked for is neither unfinished nor, where the agent has no 
 from collections.abc import Collection
 from sqlite3 import Connection
 
-from msgspec import Struct
-
 from drb_async.store import listing, notes
 from drb_async.store.listing import StoredTask
-
-
-class Selection(Struct, frozen=True, omit_defaults=True):
-    """One command's choice, kept as a rule because another agent may bring more tasks that it covers."""
-
-    ids: frozenset[str] = frozenset()
-    topics: frozenset[str] = frozenset()  # case-folded
-    language: str | None = None
-    keys: frozenset[str] = frozenset()  # the tasks that --limit kept
-
-    def covers(self, task: StoredTask) -> bool:
-        return (
-            (not self.ids or task.id in self.ids)
-            and (not self.topics or task.topic.casefold() in self.topics)
-            and self.language in (None, task.language)
-            and (not self.keys or task.key in self.keys)
-        )
+from drb_async.store.notes import Selection
 
 
 class Selections:
     def __init__(self, db: Connection) -> None:
-        self._of = notes.read(db, "selections", dict[str, dict[str, list[Selection]]]) or {}
+        self._of = notes.read(db).selections
 
     def cover(self, agent: str, metric: str, task: StoredTask) -> bool:
         """With nothing on record, as in an import, every task counts."""
@@ -49,4 +31,5 @@ class Selections:
             for metric in metrics:
                 earlier = self._of[agent].get(metric, []) if agent in in_part else []
                 self._of[agent][metric] = list(dict.fromkeys([*earlier, new]))
-        notes.write(db, "selections", self._of)
+        with notes.editing(db) as kept:
+            kept.selections = self._of

@@ -139,11 +139,11 @@ class Fingerprints:
     """A result holds while its report, task data and method do. A changed page reopens it in the store."""
 
     def __init__(self, db: Connection, methods: Methods) -> None:
-        self.reference_agent = notes.read(db, "reference_agent", str)
+        self.reference_agent = notes.read(db).reference_agent
         self._methods: dict[Family, str] = {}
         self._languages: dict[Family, dict[str, str]] = defaultdict(dict)
         for family in ("race", "citations"):
-            if method := methods.of.get(family) or notes.read(db, f"method.{family}", Method):
+            if method := methods.of.get(family) or notes.read(db).methods.get(family):
                 self._methods[family] = digest(method, reading.VERSION, _version(family, method))
                 if method.protocol == "official":  # whose prompts go by the task's language
                     self._languages[family] = {task.key: task.language for task in listing.tasks(db)}

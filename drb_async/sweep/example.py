@@ -26,9 +26,10 @@ def with_example(settings: Settings) -> Settings:
 
 def keep_apart(db: Connection, settings: Settings) -> None:
     """Real reports take the example's place. The example takes nobody's."""
-    holds_example = notes.read(db, "example", bool)
+    holds_example = notes.read(db).example
     if settings.example and not holds_example and reports.agents(db):
         raise UsageError(f"{settings.out} holds results of your own.\nAdd --out results-example.")
     if holds_example and not settings.example:
         work.clear(db)
-    notes.write(db, "example", settings.example or None)
+    with notes.editing(db) as kept:
+        kept.example = settings.example

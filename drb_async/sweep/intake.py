@@ -16,7 +16,7 @@ from drb_async.reports.matching import Match, Matcher
 from drb_async.reports.tasks import read_tasks
 from drb_async.settings import Settings
 from drb_async.store import listing, notes, reports
-from drb_async.sweep.references import choose_references
+from drb_async.sweep.references import choose_references, if_it_exists
 
 ReportSource = Callable[[], Iterable[Report]]
 _MOST_IDS = 10
@@ -37,11 +37,11 @@ def known_tasks(
     db: Connection, settings: Settings, source: ReportSource | None, on_download: Progress | None = None
 ) -> Known:
     """The benchmark is downloaded only for a report in `source` whose task we do not have already."""
-    tasks_file = given_or_remembered(db, "tasks", settings.tasks)
+    tasks_file, given = remember_paths(db, settings)
     tasks = read_tasks(tasks_file) if tasks_file else []
     # A forgotten or moved file must not turn its tasks into new ones, whose scores are bought again.
     supplied = [replace(task, reference=None) for task in reports.supplied_tasks(db)]
-    folder = find_benchmark(given_or_remembered(db, "benchmark", settings.benchmark), download=False)
+    folder = find_benchmark(given, download=False)
     if folder is None and source and not _all_known(source(), [*tasks, *supplied]):
         try:
             folder = find_benchmark(None, download=True, on_progress=on_download)
@@ -52,8 +52,9 @@ def known_tasks(
     if folder:
         benchmark = load_benchmark(folder)
         tasks += benchmark.tasks
-        notes.write(db, "data", benchmark.hashes)
-        notes.write(db, "benchmark_tasks", len(benchmark.tasks))
+        with notes.editing(db) as kept:
+            kept.data = benchmark.hashes
+            kept.benchmark_tasks = len(benchmark.tasks)
     return Known([*tasks, *supplied], folder)
 
 
@@ -110,12 +111,16 @@ def _grouped(agent: str, found: list[tuple[str, str]]) -> str:
     return f"{first}\nLikewise {len(rest):,} more of {agent}'s reports, {len(found):,} in all (ids {ids})."
 
 
-def given_or_remembered(db: Connection, name: str, given: Path | None) -> Path | None:
-    if given:
-        notes.write(db, f"path.{name}", str(given.resolve()))
-        return given
-    remembered = notes.read(db, f"path.{name}", str)
-    return Path(remembered) if remembered and Path(remembered).exists() else None
+def remember_paths(db: Connection, settings: Settings) -> tuple[Path | None, Path | None]:
+    """The tasks file and the benchmark's folder: those given, else those remembered that still exist."""
+    with notes.editing(db) as kept:
+        kept.tasks_file = str(settings.tasks.resolve()) if settings.tasks else kept.tasks_file
+        kept.benchmark_folder = (
+            str(settings.benchmark.resolve()) if settings.benchmark else kept.benchmark_folder
+        )
+    return settings.tasks or if_it_exists(kept.tasks_file), settings.benchmark or if_it_exists(
+        kept.benchmark_folder
+    )
 
 
 def _all_known(given: Iterable[Report], tasks: list[Task]) -> bool:

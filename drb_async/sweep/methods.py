@@ -78,15 +78,13 @@ def key_notices(db: Connection, settings: Settings, priced: Methods) -> list[str
 
 
 def remember(db: Connection, settings: Settings, methods: Methods) -> None:
-    for family, method in methods.of.items():
-        notes.write(db, f"method.{family}", method)
-    before = notes.read(db, "metrics", tuple[Metric, ...]) or ()
-    kept = {*methods.metrics, *(m for m in before if work.has_results(db, FAMILY[m]))}
-    if (citations := methods.of.get("citations")) and citations.protocol == "official":
-        kept.discard("audit")
-    notes.write(db, "metrics", [metric for metric in FAMILY if metric in kept])
-    if settings.metrics:
-        notes.write(db, "metrics.chosen", True)
+    with notes.editing(db) as kept:
+        kept.methods |= methods.of
+        metrics = {*methods.metrics, *(m for m in kept.metrics if work.has_results(db, FAMILY[m]))}
+        if methods.is_official("citations"):
+            metrics.discard("audit")
+        kept.metrics = tuple(metric for metric in FAMILY if metric in metrics)
+        kept.metrics_chosen |= bool(settings.metrics)
 
 
 def describe(method: Method) -> str:
@@ -102,7 +100,7 @@ def describe(method: Method) -> str:
 
 def _remembered(db: Connection, family: Family) -> Method | None:
     """A judge that never answered, such as a misspelt one, is not remembered."""
-    method = notes.read(db, f"method.{family}", Method)
+    method = notes.read(db).methods.get(family)
     return (
         method
         if method and (work.has_results(db, family) or work.has_bought_from(db, str(method.judge)))
@@ -161,8 +159,8 @@ def _default_judge(
 
 
 def _default_metrics(db: Connection, chosen: dict[Family, Method | None]) -> tuple[Metric, ...]:
-    before = notes.read(db, "metrics", tuple[Metric, ...])
-    wanted = before if before and notes.read(db, "metrics.chosen", bool) else None
+    kept = notes.read(db)
+    wanted = kept.metrics if kept.metrics_chosen else None
     return tuple(
         metric
         for metric in wanted or FAMILY

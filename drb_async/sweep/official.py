@@ -11,7 +11,7 @@ from drb_async.records.scores import Family, Method, Model
 from drb_async.reports.benchmark import COMMIT, Progress, find_benchmark
 from drb_async.reports.harness_prompts import Prompts, Stage, read_prompts
 from drb_async.settings import Settings
-from drb_async.sweep.intake import given_or_remembered
+from drb_async.sweep.intake import remember_paths
 
 _CLEANING_OF_JUNE_2025 = "5d8b044b39fd764d70c9211197496d73"
 
@@ -28,7 +28,7 @@ def with_prompts(
             f"--evidence {settings.evidence}: the official protocol judges whole pages.\n"
             "Leave it out, or pass --protocol fast."
         )
-    given = given_or_remembered(db, "benchmark", settings.benchmark)
+    _, given = remember_paths(db, settings)
     folder = find_benchmark(given, download=True, on_progress=on_download)
     assert folder is not None
     prompts = read_prompts(folder, [stage for some in stages.values() for stage in some])

@@ -8,7 +8,7 @@ from drb_async.errors import UsageError
 from drb_async.records.identity import digest
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredTask
-from drb_async.store.selections import Selection
+from drb_async.store.notes import Selection
 
 
 def select(tasks: Sequence[StoredTask], settings: Settings) -> list[StoredTask]:

@@ -55,11 +55,11 @@ class Pipeline:
                 await self._fail(work.todos, failure)
 
     async def _evaluate(self, work: Work) -> None:
-        task, reports = await self._hub.load(work.task, work.agents())
+        task, reports = await self._hub.results.load(work.task, work.agents())
         read = await self._extract(work, reports)
         work = replace(work, todos=tuple(todo for todo in work.todos if todo.job.agent in read))
         work = await self._without_runaways(work, task, read)
-        lease = await self._hub.open_task(work.rank, self._estimates(work, task, read))
+        lease = await self._hub.calls.open_task(work.rank, self._estimates(work, task, read))
         async with holding(self._hub, lease), anyio.create_task_group() as group:
             group.start_soon(self._race, work, task, read)
             if "race" in self._methods.of:
@@ -75,7 +75,7 @@ class Pipeline:
 
     def try_again(self) -> None:
         """Lets the next task request pages that earlier ones could not get."""
-        self._hub.unfetched.clear()
+        self._hub.pages.unfetched.clear()
         self._web.try_again()
 
     async def close(self) -> None:
@@ -104,7 +104,9 @@ class Pipeline:
         """An outsized report that would take the budget from the others is recorded as unfinished."""
         outsized = {agent for agent, reading in read.items() if len(reading.report.article) > OUTSIZED}
         for job, cost in self._estimates(work, task, read) if outsized else ():
-            if job.agent in outsized and (failure := await attempt(self._hub.refuse_if_too_expensive(cost))):
+            if job.agent in outsized and (
+                failure := await attempt(self._hub.calls.refuse_if_too_expensive(cost))
+            ):
                 await self._fail([todo for todo in work.todos if todo.job == job], failure)
                 work = replace(work, todos=tuple(todo for todo in work.todos if todo.job != job))
         return work
@@ -114,17 +116,17 @@ class Pipeline:
 
     async def _citations(self, todo: Todo, task: Task, reading: Reading) -> CitationCounts:
         job, counts = todo.job, CitationCounts(reading.unresolved_markers, reading.uncited_sources)
-        await self._hub.save_counts(job, counts)
+        await self._hub.results.save_counts(job, counts)
         if self._methods.is_official("citations"):
             judge, prompts = self._judge_of("citations"), self._methods.prompts
             claims = await extract_claims(judge, job, prompts, task.language, reading.report, reading.claims)
-            await self._hub.save_claims(job, claims)
+            await self._hub.results.save_claims(job, claims)
             await self._validator.check_report(job, task.language, claims)
         else:
-            await self._hub.save_claims(job, reading.claims)
+            await self._hub.results.save_claims(job, reading.claims)
             audit = "audit" in todo.metrics
             if failure := await self._checker.check_report(job, reading.claims, audit=audit):
-                await self._hub.finish_early(job, "fact", counts)
+                await self._hub.results.finish_early(job, "fact", counts)
                 raise failure
         return counts
 
@@ -163,7 +165,7 @@ class Pipeline:
     async def _new_rubric(self, judge: Judge, task: Task, rank: int) -> Rubric:
         """Every agent's call asks for it, and the memo makes that one purchase."""
         rubric = await generate_rubric(judge, Job("", task.key, "criteria", rank), task)
-        await self._hub.save_rubric(task.key, rubric)
+        await self._hub.results.save_rubric(task.key, rubric)
         return rubric
 
     async def _record(
@@ -172,8 +174,8 @@ class Pipeline:
         """Stores the step's result or its failure. An exception that left here would cancel paid siblings."""
 
         async def score() -> None:
-            await self._hub.begin(todo.job, todo.metrics, todo.fingerprint)
-            await self._hub.finish(todo.job, todo.metrics, await step())
+            await self._hub.results.begin(todo.job, todo.metrics, todo.fingerprint)
+            await self._hub.results.finish(todo.job, todo.metrics, await step())
 
         with suppress(StorageError):  # the run is stopping, and there is nowhere to record it
             if failure := await attempt(score(), f"{todo.job.agent}'s report on task {todo.job.task}"):
@@ -183,8 +185,8 @@ class Pipeline:
 
     async def _fail(self, todos: Sequence[Todo], failure: Unfinished) -> None:
         for todo in todos:
-            await self._hub.begin(todo.job, todo.metrics, todo.fingerprint)
-            await self._hub.finish(todo.job, todo.metrics, failure)
+            await self._hub.results.begin(todo.job, todo.metrics, todo.fingerprint)
+            await self._hub.results.finish(todo.job, todo.metrics, failure)
 
     def _estimates(self, work: Work, task: Task, read: dict[str, Reading]) -> list[tuple[Job, int]]:
         expected: Counter[Job] = Counter()

@@ -56,15 +56,10 @@ def prepare(
         _force(db, scope)
     discard_stale(db, methods)
     remember(db, settings, methods)
-    notes.write(db, "budget", settings.budget)
-    notes.write(db, "replicates", max(settings.replicates, notes.read(db, "replicates", int) or 1))
-    if settings.combined:
-        notes.write(db, "combined", settings.combined)
-    if not (settings.refetch or settings.pages) and (count := pages.settled_at_once(db)):
-        notices.append(
-            f"An earlier version gave up {count:,} page(s) after one 429, 5xx or timeout. "
-            "--refetch tries them again, and judges those that it can read."
-        )
+    with notes.editing(db) as kept:
+        kept.budget = settings.budget
+        kept.replicates = max(settings.replicates, kept.replicates)
+        kept.combined = settings.combined or kept.combined
     return Prepared(scope, [*intake.notices, *notices, *_coverage_notices(db, settings, scope, intake)])
 
 
@@ -110,8 +105,9 @@ def _reuse(db: Connection, other: Path, out: Path) -> None:
 def _force(db: Connection, scope: Scope) -> None:
     """The same command resumes a forced run that was cut short, rather than buying it again."""
     command = scope.identity()
-    if notes.read(db, "forcing", str) != command:
-        notes.write(db, "forcing", command)
+    if notes.read(db).forcing != command:
+        with notes.editing(db) as kept:
+            kept.forcing = command
         for family in scope.methods.of:
             work.redraw(db, family, scope.reports(db))
 
@@ -151,7 +147,7 @@ def _coverage_notices(db: Connection, settings: Settings, scope: Scope, intake: 
 
 def _race_notices(db: Connection, tasks: list[listing.StoredTask], intake: Intake) -> list[str]:
     """Refuses tasks that RACE cannot score rightly, and says which ones it will treat differently."""
-    own_reference = notes.read(db, "reference", str) is not None
+    own_reference = notes.read(db).reference is not None
     for task in tasks:
         if near := intake.near.get(task.key):
             raise UsageError(f"{near}\nFACT and the audit need no task: --metrics fact,audit.")

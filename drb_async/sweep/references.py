@@ -26,7 +26,7 @@ def choose_references(
     db: Connection, settings: Settings, benchmark: Path | None, known: Iterable[Task]
 ) -> References:
     """By --reference, given or remembered."""
-    name = settings.reference or notes.read(db, "reference_agent", str)
+    name = settings.reference or notes.read(db).reference_agent
     if name in reports.agents(db):
         _remember(db, name, agent=name)
         keys = [task.key for task in listing.tasks(db)]
@@ -36,17 +36,20 @@ def choose_references(
     elif path := _file(db, settings):
         _remember(db, path.name, path=path)
         return References(_from_file(db, path, Fields.of(settings)), True)
-    elif notes.read(db, "reference", str):
+    elif notes.read(db).reference:
         return References((), False)  # the user's own have moved, and the benchmark's are no stand-in
     own = {task.key for task in known if task.suite == "own"}
     texts = ((key, text) for key, text in (read_references(benchmark) if benchmark else ()) if key not in own)
     return References(texts, settings.reference == "benchmark")
 
 
+def if_it_exists(remembered: str | None) -> Path | None:
+    return Path(remembered) if remembered and Path(remembered).exists() else None
+
+
 def _file(db: Connection, settings: Settings) -> Path | None:
     if not settings.reference:
-        remembered = notes.read(db, "path.reference", str)
-        return Path(remembered) if remembered and Path(remembered).exists() else None
+        return if_it_exists(notes.read(db).reference_file)
     if not (path := Path(settings.reference).expanduser()).exists():
         raise UsageError(
             f"--reference {settings.reference}: neither a file nor one of the agents "
@@ -56,9 +59,10 @@ def _file(db: Connection, settings: Settings) -> Path | None:
 
 
 def _remember(db: Connection, name: str | None, agent: str | None = None, path: Path | None = None) -> None:
-    notes.write(db, "reference", name)
-    notes.write(db, "reference_agent", agent)
-    notes.write(db, "path.reference", path and str(path.resolve()))
+    with notes.editing(db) as kept:
+        kept.reference = name
+        kept.reference_agent = agent
+        kept.reference_file = str(path.resolve()) if path else None
 
 
 def _from_file(db: Connection, path: Path, fields: Fields) -> Iterator[tuple[str, str | None]]:

@@ -71,7 +71,7 @@ class Sweep:
     async def run(self, evaluate: Callable[[Work], Awaitable[None]]) -> Ending:
         """`evaluate` runs one task, here or on a worker."""
         hub, desk = self.hub, BatchDesk(self.hub, self.settings)
-        await hub.writer.run(notes.write, "last_run", LastRun(self._started))
+        await hub.writer.run(self._begin)
         try:
             async with until_drained(hub):
                 await self._rounds(evaluate, desk)
@@ -93,36 +93,43 @@ class Sweep:
                 await hub.stop(Cause.DEFERRED, f"{out} batch(es) are still with the provider.")
                 return
             await hub.writer.run(batches.empty_queue)
-            hub.queued_for_batch = 0
+            hub.calls.queued_for_batch = 0
             await stream(hub, self.agenda, evaluate, window_size(self.agenda, settings.concurrency))
             if hub.dispatcher.stopped:
                 return
-            if hub.queued_for_batch:
+            if hub.calls.queued_for_batch:
                 if not await desk.submit():
                     await hub.stop(Cause.BUDGET)
-                self.agenda = await hub.writer.run(agenda, self.scope, tuple(hub.refetch))
+                self.agenda = await hub.writer.run(agenda, self.scope, tuple(hub.pages.refetch))
             elif has_retried or not await self._turn_to_unchecked_pages():
                 return
             else:
                 has_retried = True
-            hub.unfetched.clear()
+            hub.pages.unfetched.clear()
 
     async def _turn_to_unchecked_pages(self) -> bool:
         if self.settings.offline or self.hub.dispatcher.capped:
             return False
         self.agenda = await self.hub.writer.run(lacking_pages, self.scope)
-        if self.agenda and (busy := sum(one.cause is Cause.SITE for one in self.hub.unfetched.values())):
+        if self.agenda and (
+            busy := sum(one.cause is Cause.SITE for one in self.hub.pages.unfetched.values())
+        ):
             log.warning("Sites were busy or down for %d page(s). Trying again in %g s.", busy, RETRY_SECONDS)
             await anyio.sleep(RETRY_SECONDS)
         return bool(self.agenda)
 
+    def _begin(self, db: Connection) -> None:
+        with notes.editing(db) as kept:
+            kept.last_run = LastRun(self._started)
+
     def _end(self, db: Connection, stop: Unfinished | None) -> Ending:
-        left = agenda(db, self.scope, self.hub.refetch)
+        left = agenda(db, self.scope, self.hub.pages.refetch)
         plan = make_plan(db, self.settings, self.scope, left, 4 * QUICK_PLAN_REPORTS)
         end = ending(db, left, plan, stop, self.hub.dispatcher.capped)
-        notes.write(db, "last_run", LastRun(self._started, time.time(), end.status, end.message))
-        if end.status == COMPLETE and notes.read(db, "forcing", str) == self.scope.identity():
-            notes.write(db, "forcing", None)
+        with notes.editing(db) as kept:
+            kept.last_run = LastRun(self._started, time.time(), end.status, end.message)
+            if end.status == COMPLETE and kept.forcing == self.scope.identity():
+                kept.forcing = None
         return end
 
 
@@ -158,8 +165,8 @@ async def open_sweep(
         if ask_workers and discards:
             await ask_workers(hub, settings, methods)
         prepared = await hub.writer.run(prepare, settings, methods, source, on_download)
-        hub.refetch = await hub.writer.run(pages_to_refetch, settings, prepared.scope)
-        todo = await hub.writer.run(agenda, prepared.scope, hub.refetch)
+        hub.pages.refetch = await hub.writer.run(pages_to_refetch, settings, prepared.scope)
+        todo = await hub.writer.run(agenda, prepared.scope, hub.pages.refetch)
         plan = await hub.writer.run(make_plan, settings, prepared.scope, todo, QUICK_PLAN_REPORTS)
         sweep = Sweep(hub, settings, prepared, todo, plan)
         log.info(

@@ -31,7 +31,7 @@ class Singles:
             raise UsageError(
                 f"An Evaluator scores one report at a time, so it takes no {option}.\nLeave it out."
             )
-        if notes.read(db, "metrics", object):
+        if notes.read(db).metrics:
             raise UsageError(
                 f"{settings.out} holds a run's results.\nPass another out, with reuse= for its pages."
             )
@@ -39,7 +39,8 @@ class Singles:
         reports.drop_unused_tasks(db)
         pages.forget(db, pages_now_allowed(db, settings))
         take_pages_and_replies(db, settings)
-        notes.write(db, "budget", settings.budget)
+        with notes.editing(db) as kept:
+            kept.budget = settings.budget
         self.methods = choose_methods(db, settings)
         known = known_tasks(db, settings, None)
         self._known = {task.key: task for task in reversed(known.tasks)}

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from drb_async.records.calls import MICRO, LastRun
-from drb_async.records.scores import FAMILY, Method, Metric
+from drb_async.records.scores import Metric
 from drb_async.store import batches, file, ledger, listing, notes, status
 from drb_async.store.selections import Selections
 from drb_async.store.status import Charge
@@ -38,12 +38,11 @@ def read_status(out: Path) -> Status:
         live = file.is_live(out)
         spending = ledger.spending(db)
         lost = 0 if live else status.lost_in_a_crash(db)
-        replicates = notes.read(db, "replicates", int) or 1
+        kept = notes.read(db)
+        replicates, imported = kept.replicates, kept.imported
         given = [report for report in listing.reports(db) if report.characters != 0]
         answers = Counter(report.agent for report in given)
-        finished: dict[Metric, Counter[str]] = {
-            m: Counter() for m in notes.read(db, "metrics", tuple[Metric, ...]) or ()
-        }
+        finished: dict[Metric, Counter[str]] = {m: Counter() for m in kept.metrics}
         stuck = set()
         selections, tasks = Selections(db), {task.key: task for task in listing.tasks(db)}
         left = {
@@ -58,12 +57,10 @@ def read_status(out: Path) -> Status:
                 finished[result.metric][result.agent] += 1
                 left.discard((result.agent, result.task, result.replicate, result.metric))
         lacking = Counter(agent for agent, _, _ in {one[:3] for one in left})
-        methods = (notes.read(db, f"method.{family}", Method) for family in FAMILY.values())
-        imported = any(method and method.imported for method in methods)
         return Status(
             live=live,
-            last_run=notes.read(db, "last_run", LastRun),
-            budget_usd=notes.read(db, "budget", float),
+            last_run=kept.last_run,
+            budget_usd=kept.budget,
             settled_usd=spending.settled / MICRO,
             unknown_usd=(spending.unknown + lost) / MICRO,
             reserved_usd=(spending.reserved - lost) / MICRO,

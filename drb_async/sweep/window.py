@@ -35,7 +35,7 @@ async def stream(hub: Hub, items: Iterable[T], consume: Callable[[T], Awaitable[
             for _ in range(window):
                 group.start_soon(consumer, receive.clone())
         for item in items:
-            if hub.dispatcher.stopped or hub.dispatcher.capped or hub.batch_is_full():
+            if hub.dispatcher.stopped or hub.dispatcher.capped or hub.calls.batch_is_full():
                 break
             await send.send(item)
 

@@ -135,7 +135,7 @@ class Connectivity:
             return
         hosts: dict[str, URL] = {}
         for stored in list(self._stored):
-            page = await self._hub.page(stored)
+            page = await self._hub.pages.load(stored)
             # A page that came in a file stands in for its site, which we then leave alone.
             url = URL(page.final_url) if page.fetcher in ("direct", "browser") else URL()
             if url.raw_host and not is_this_machine(url.raw_host):
@@ -176,7 +176,7 @@ class Connectivity:
         return False
 
     async def _reaches(self, url: URL) -> bool:
-        async with holding(self._hub, await self._hub.lease_host(url.raw_host or "", 0)):
+        async with holding(self._hub, await self._hub.pages.lease_host(url.raw_host or "", 0)):
             return await self._client.reaches(url)
 
     def _out_of_patience(self) -> bool:

@@ -49,7 +49,7 @@ class Jina:
         tries = 0
         while True:
             # The site's turn is taken and not held: waiting for the reader must not block direct requests.
-            await self._hub.release(await self._hub.lease_host(url.raw_host or "", job.rank))
+            await self._hub.release(await self._hub.pages.lease_host(url.raw_host or "", job.rank))
             answer, excused = await self._attempt(url, job, tries + 1)
             tries += not excused or answer.page is not None
             if answer.page and (not answer.passing or tries >= TRIES_FOR_A_PAGE):
@@ -78,7 +78,7 @@ class Jina:
         chosen = setup.reads_with_jina(self._settings)
         worst_case = self._cost(TOKEN_BUDGET)
         attempt = Attempt(digest("jina", str(url)), job, "jina", worst_case, pool="reader", number=number)
-        async with holding(self._hub, await self._hub.admit(attempt)) as lease:
+        async with holding(self._hub, await self._hub.calls.admit(attempt)) as lease:
             answer, wait = await self._send(url)
             if answer.stops:
                 # As a fallback, the reader's trouble costs its pages and not the whole run.
@@ -93,7 +93,7 @@ class Jina:
                 problem="" if answer.page else answer.stops or answer.signal,
             )
             with anyio.CancelScope(shield=True):
-                excused = await self._hub.settle(lease, bill)
+                excused = await self._hub.calls.settle(lease, bill)
         if not chosen:
             await anyio.sleep(min(wait, 60))
         return answer, excused

@@ -69,7 +69,7 @@ class Requester:
         host = url.raw_host or ""
         if refusal := self._client.refusal(url) or self._closed(host):
             return refusal
-        async with holding(self._hub, await self._hub.lease_host(host, rank)):
+        async with holding(self._hub, await self._hub.pages.lease_host(host, rank)):
             outcome = self._closed(host) or await self._client.send(url, headers, method, data)
         if isinstance(outcome, Reply):
             if outcome.status == 511:
@@ -100,7 +100,7 @@ class Requester:
             # Waiting again for each of this host's pages could take all night.
             self._closed_until[host] = time.monotonic() + asked
             return False
-        await self._hub.pause_host(host, asked or BACKOFF * 2**tries)
+        await self._hub.pages.pause_host(host, asked or BACKOFF * 2**tries)
         return not spent
 
     def _closed(self, host: str) -> Failure | None:

@@ -45,7 +45,7 @@ class Web:
 
         A page that we could not get raises Unfinished, until its failure has lasted.
         """
-        lease = await self._hub.lease_page(url)
+        lease = await self._hub.pages.lease(url)
         if isinstance(lease, Link):
             if lease is Link.READABLE:
                 self._stored.append(url)
@@ -55,20 +55,20 @@ class Web:
                 page = await self._settled(url, job)
             except Unfinished as trouble:
                 log.info("%s: %s", url, trouble)
-                await self._hub.give_up_page(url, trouble.cause, trouble.detail)
+                await self._hub.pages.give_up(url, trouble.cause, trouble.detail)
                 raise
             text = page.text if page.link is Link.READABLE else ""
             now = datetime.now(UTC).isoformat(timespec="seconds")
-            await self._hub.save_page(replace(page, text=text, fetched_at=now))
+            await self._hub.pages.save(replace(page, text=text, fetched_at=now))
             return page.link
 
     @asynccontextmanager
     async def reading(self, url: str, job: Job) -> AsyncIterator[Page]:
         """A stored page, once there is memory for it. Open one at a time, or two may wait for each other."""
         # Small pages count as enough to keep every slot of the judge full, and no more.
-        size = max(await self._hub.page_bytes(url), BYTES_IN_HAND // (2 * self._settings.concurrency))
+        size = max(await self._hub.pages.text_bytes(url), BYTES_IN_HAND // (2 * self._settings.concurrency))
         async with self._in_hand.slot(job.rank, min(size, BYTES_IN_HAND)):
-            yield await self._hub.page(url)
+            yield await self._hub.pages.load(url)
 
     def try_again(self) -> None:
         if self._fetchers:
@@ -85,7 +85,7 @@ class Web:
         if not page.passing:
             return page
         cause = Cause.READER if page.link is Link.UNCHECKED else Cause.SITE
-        has_lasted = await self._hub.page_failed(url, cause, page.detail) >= SETTLING_SECONDS
+        has_lasted = await self._hub.pages.failed(url, cause, page.detail) >= SETTLING_SECONDS
         if has_lasted and await self._others_answer(url, job):
             return page
         raise Unfinished(cause, page.detail)
@@ -107,7 +107,7 @@ class Web:
             until, answered = self._checked.get(site, (0.0, False))
             if until < time.monotonic():
                 answered = False
-                for other in await self._hub.pages_elsewhere(site):
+                for other in await self._hub.pages.elsewhere(site):
                     with suppress(Unfinished):
                         page = await self._fetch(other, job)
                         if answered := page.link in (Link.READABLE, Link.NOT_FOUND) and not page.passing:

@@ -9,8 +9,9 @@ from distributed.comm import connect, listen
 
 from drb_async.cluster.line import LEASING, Cut, Line
 from drb_async.errors import Cause, StorageError, Unfinished
-from drb_async.hub.hub import Hub
+from drb_async.hub.hub import open_hub
 from drb_async.hub.leases import Leases
+from drb_async.settings import Settings
 
 pytestmark = pytest.mark.anyio
 
@@ -33,10 +34,11 @@ async def line_to(services, silence=30):
             await ended.wait()
 
 
-async def test_every_coroutine_of_the_hub_that_returns_a_lease_is_known_to():
-    coroutines = inspect.getmembers(Hub, inspect.iscoroutinefunction)
-    results = {name: inspect.signature(method).return_annotation for name, method in coroutines}
-    assert {name for name, kind in results.items() if int in (kind, *get_args(kind))} == LEASING
+async def test_every_coroutine_of_the_hub_that_returns_a_lease_is_known_to(tmp_path):
+    async with open_hub(Settings(out=tmp_path)) as hub:
+        results = {name: inspect.signature(one).return_annotation for name, one in hub.services().items()}
+    numbers = {name for name, kind in results.items() if int in (kind, *get_args(kind))}
+    assert numbers - {"calls.times_cut_off", "pages.text_bytes"} == LEASING
 
 
 async def test_thousands_of_calls_wait_at_once_and_block_no_other():
@@ -49,8 +51,8 @@ async def test_thousands_of_calls_wait_at_once_and_block_no_other():
     async def settle():
         gate.set()
 
-    async with line_to({"admit": admit, "settle": settle}) as line:
-        waiting = asyncio.gather(*(line.call("admit", number) for number in range(5000)))
+    async with line_to({"calls.admit": admit, "settle": settle}) as line:
+        waiting = asyncio.gather(*(line.call("calls.admit", number) for number in range(5000)))
         await asyncio.sleep(0)
         await line.call("settle")
         assert await waiting == list(range(5000))
@@ -83,13 +85,13 @@ async def test_cancelled_caller_keeps_no_lease_wherever_its_call_has_got_to(turn
     async def release(lease):
         leases.release(lease)
 
-    async with line_to({"recall": leases.exclusive, "release": release}) as line:
-        call = asyncio.create_task(line.call("recall", "key"))
+    async with line_to({"calls.recall": leases.exclusive, "release": release}) as line:
+        call = asyncio.create_task(line.call("calls.recall", "key"))
         for _ in range(turns):
             await asyncio.sleep(0)
         if not call.cancel():
             line.tell("release", call.result())
-        assert await asyncio.wait_for(line.call("recall", "key"), 10)
+        assert await asyncio.wait_for(line.call("calls.recall", "key"), 10)
 
 
 async def test_cut_cancels_what_waits_and_lets_a_paid_reply_be_stored():
@@ -106,13 +108,13 @@ async def test_cut_cancels_what_waits_and_lets_a_paid_reply_be_stored():
         await asyncio.sleep(0.05)
         seen.append("stored")
 
-    async with line_to({"admit": admit, "settle": settle}) as line:
-        calls = asyncio.gather(line.call("admit"), line.call("settle"), return_exceptions=True)
+    async with line_to({"calls.admit": admit, "settle": settle}) as line:
+        calls = asyncio.gather(line.call("calls.admit"), line.call("settle"), return_exceptions=True)
         await arrived.wait()
     assert seen == ["cancelled", "stored"]
     assert [type(outcome) for outcome in await calls] == [Cut, Cut]
     with pytest.raises(Cut):
-        await line.call("admit")
+        await line.call("calls.admit")
 
 
 async def test_idle_line_lives_and_a_grant_found_after_a_freeze_is_not_used():
@@ -120,8 +122,8 @@ async def test_idle_line_lives_and_a_grant_found_after_a_freeze_is_not_used():
         asyncio.get_running_loop().call_soon(time.sleep, freeze)
         return 1
 
-    async with line_to({"admit": admit}, silence=0.8) as line:
+    async with line_to({"calls.admit": admit}, silence=0.8) as line:
         await asyncio.sleep(1)
-        assert await line.call("admit", 0) == 1
+        assert await line.call("calls.admit", 0) == 1
         with pytest.raises(Cut):
-            await line.call("admit", 1)
+            await line.call("calls.admit", 1)

@@ -45,11 +45,15 @@ class Builder:
     def __init__(self, db, metrics, protocol):
         self.db, self.metrics, self.tasks, self.articles = db, tuple(metrics), {}, {}
         self.note("metrics", self.metrics)
-        self.note("method.race", Method(protocol, Model("openai", "gpt-5.5", "medium")))
-        self.note("method.citations", Method(protocol, Model("openai", "gpt-5.4-mini", "low")))
+        judges = {
+            "race": Model("openai", "gpt-5.5", "medium"),
+            "citations": Model("openai", "gpt-5.4-mini", "low"),
+        }
+        self.note("methods", {family: Method(protocol, judge) for family, judge in judges.items()})
 
     def note(self, name, value):
-        notes.write(self.db, name, value)
+        with notes.editing(self.db) as kept:
+            setattr(kept, name, value)
 
     def task(
         self, id, *, suite="benchmark", language="en", topic="", reference="A reference.", rubric=RUBRIC

@@ -38,7 +38,7 @@ async def test_no_interleaving_of_reserve_settle_fail_and_crash_passes_the_cap(t
         nonlocal billed, refused
         worst = rng.randint(1, 90)
         try:
-            lease = await hub.admit(attempt(worst, rng.randrange(5), long=rng.random() < 0.3))
+            lease = await hub.calls.admit(attempt(worst, rng.randrange(5), long=rng.random() < 0.3))
         except Unfinished:
             refused += 1
             return
@@ -50,7 +50,7 @@ async def test_no_interleaving_of_reserve_settle_fail_and_crash_passes_the_cap(t
         if ending == "abandoned":
             await hub.release(lease)
         else:
-            await hub.settle(lease, Bill(None if ending == "lost" else cost, Signal.ANSWERED))
+            await hub.calls.settle(lease, Bill(None if ending == "lost" else cost, Signal.ANSWERED))
 
     for life in range(1, 6):
         async with hub_in(out, concurrency=rng.randint(1, 8)) as hub:
@@ -71,21 +71,21 @@ async def test_no_interleaving_of_reserve_settle_fail_and_crash_passes_the_cap(t
 
 async def test_blocked_call_waits_for_those_in_flight_before_giving_up(tmp_path):
     async with hub_in(tmp_path) as hub:
-        first = await hub.admit(attempt(800))
-        second = asyncio.create_task(hub.admit(attempt(800)))
+        first = await hub.calls.admit(attempt(800))
+        second = asyncio.create_task(hub.calls.admit(attempt(800)))
         await asyncio.sleep(0.01)
         assert not second.done()
-        await hub.settle(first, Bill(100))
-        await hub.settle(await second, Bill(500))
+        await hub.calls.settle(first, Bill(100))
+        await hub.calls.settle(await second, Bill(500))
         with pytest.raises(Unfinished) as refusal:
-            await hub.admit(attempt(401))
+            await hub.calls.admit(attempt(401))
         assert refusal.value.cause is Cause.BUDGET
 
 
 async def test_crash_cannot_take_most_of_the_cap_with_it(tmp_path):
     async with hub_in(tmp_path) as hub:
-        calls = [asyncio.create_task(hub.admit(attempt(50, long=True))) for _ in range(20)]
-        await hub.admit(attempt(5, rank=9))  # short calls go on meanwhile
+        calls = [asyncio.create_task(hub.calls.admit(attempt(50, long=True))) for _ in range(20)]
+        await hub.calls.admit(attempt(5, rank=9))  # short calls go on meanwhile
         assert charged(tmp_path) == 6 * 50 + 5
         for call in calls:
             call.cancel()
@@ -96,17 +96,17 @@ async def test_long_calls_go_first_and_then_earlier_tasks(tmp_path):
     order = []
 
     async def call(hub, name, **how):
-        lease = await hub.admit(attempt(1, **how))
+        lease = await hub.calls.admit(attempt(1, **how))
         order.append(name)
-        await hub.settle(lease, Bill(1))
+        await hub.calls.settle(lease, Bill(1))
 
     async with hub_in(tmp_path, concurrency=1) as hub:
-        lease = await hub.admit(attempt(1))
+        lease = await hub.calls.admit(attempt(1))
         calls = asyncio.gather(
             call(hub, "late", rank=5), call(hub, "early", rank=1), call(hub, "long", rank=9, long=True)
         )
         await asyncio.sleep(0.01)
-        await hub.settle(lease, Bill(1))
+        await hub.calls.settle(lease, Bill(1))
         await calls
     assert order == ["long", "early", "late"]
 
@@ -116,14 +116,14 @@ async def test_dead_holders_slot_and_key_come_back_and_its_money_does_not(tmp_pa
 
     async def die_holding(hub):
         holder.set("worker")
-        await hub.recall("key", job)
-        await hub.admit(attempt(300))
+        await hub.calls.recall("key", job)
+        await hub.calls.admit(attempt(300))
 
     async with hub_in(tmp_path, concurrency=1) as hub:
         await asyncio.create_task(die_holding(hub))
         hub.leases.lapse("worker")
-        assert isinstance(await hub.recall("key", job), int)
-        await hub.settle(await hub.admit(attempt(300)), Bill(10), "reply")
+        assert isinstance(await hub.calls.recall("key", job), int)
+        await hub.calls.settle(await hub.calls.admit(attempt(300)), Bill(10), "reply")
         assert (hub.ledger.spending.settled, hub.ledger.spending.unknown) == (10, 300)
 
 
@@ -136,8 +136,8 @@ async def test_reservation_of_money_is_on_the_disk_before_its_call_is_sent(tmp_p
 
     monkeypatch.setattr(ledger, "reserve", watched)
     async with hub_in(tmp_path) as hub:
-        await hub.admit(attempt(1))
-        await hub.admit(attempt(0))
+        await hub.calls.admit(attempt(1))
+        await hub.calls.admit(attempt(0))
     assert synced == [True, False]
 
 
@@ -145,20 +145,23 @@ async def test_reservation_of_money_is_on_the_disk_before_its_call_is_sent(tmp_p
 async def test_call_that_an_earlier_task_shares_is_not_held_back_with_its_own(tmp_path, queued_first):
     early, late = (Job("agent", f"task {rank}", "race", rank) for rank in (0, 1))
     async with hub_in(tmp_path) as hub:
-        await hub.open_task(1, [(late, 500)])
-        await hub.open_task(0, [(early, 500)])  # the money now covers this task only
-        key = await hub.recall("key", late)
-        steps = [hub.admit(Attempt("key", late, "model", 10, long=True)), hub.recall("key", early)]
+        await hub.calls.open_task(1, [(late, 500)])
+        await hub.calls.open_task(0, [(early, 500)])  # the money now covers this task only
+        key = await hub.calls.recall("key", late)
+        steps = [
+            hub.calls.admit(Attempt("key", late, "model", 10, long=True)),
+            hub.calls.recall("key", early),
+        ]
         tasks = {step: asyncio.create_task(step) for step in (steps if queued_first else steps[::-1])}
         call, shared = map(tasks.get, steps)
-        await hub.settle(await asyncio.wait_for(call, 2), Bill(1), "reply")
+        await hub.calls.settle(await asyncio.wait_for(call, 2), Bill(1), "reply")
         await hub.release(key)
         assert await shared == "reply"
 
 
 async def test_service_that_bills_past_the_worst_case_is_reserved_for_accordingly(tmp_path):
     async def call(hub):
-        await hub.settle(await hub.admit(attempt(100)), Bill(300))
+        await hub.calls.settle(await hub.calls.admit(attempt(100)), Bill(300))
 
     async with hub_in(tmp_path, concurrency=1) as hub:
         await asyncio.gather(*(call(hub) for _ in range(9)), return_exceptions=True)

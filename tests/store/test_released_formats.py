@@ -12,7 +12,7 @@ import pytest
 
 import drb_async
 from drb_async.results.outputs import write_outputs
-from drb_async.store import batches, file, pages, reports
+from drb_async.store import batches, file, notes, pages, reports
 
 RELEASED = sorted(Path(__file__).parent.glob("format-*"))
 
@@ -36,7 +36,13 @@ def test_released_database_opens_whole(folder, migrated, tmp_path):
 
     with file.reading(tmp_path) as db:
         for table, count in expected["rows"].items():
-            assert db.execute(f"SELECT count(*) FROM {table}").fetchone() == (count,)
+            assert table == "notes" or db.execute(f"SELECT count(*) FROM {table}").fetchone() == (count,)
+        kept = notes.read(db)
+        assert [str(method.judge) for method in kept.methods.values()] == [
+            "openai:gpt-5.4-mini",
+            "openai:gpt-5.5",
+        ]
+        assert kept.benchmark_tasks == 3 and kept.last_run.exit_status == 4
         assert sum("Field notes" in page.text for page in pages.every(db)) == expected["rows"]["pages"] - 1
         assert all(task.rubric and task.reference for task in reports.every_task(db))
         assert len(batches.outstanding(db)) == expected["rows"]["batches"] > 0

@@ -16,7 +16,7 @@ def break_once_given(monkeypatch, module, name, words):
 
     def broken(*args, **kwargs):
         if all(word in repr(args) for word in words):
-            raise ZeroDivisionError("planted \ud800")
+            raise ZeroDivisionError("planted")
         return real(*args, **kwargs)
 
     monkeypatch.setattr(module, name, broken)

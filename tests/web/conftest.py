@@ -89,7 +89,7 @@ class Visitor:
 
     async def __call__(self, url):
         link = await self.web.visit(url, Job("agent", "task", "citations"))
-        page = await self.hub.page(url)
+        page = await self.hub.pages.load(url)
         assert page.link is link
         return page
 

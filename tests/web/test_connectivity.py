@@ -144,6 +144,6 @@ async def test_a_host_that_was_given_up_is_tried_again_in_the_same_process(run, 
     async with run() as visit:
         assert await outcomes(visit, [url]) == [Cause.NETWORK]
         names.down = False
-        visit.hub.unfetched.clear()
+        visit.hub.pages.unfetched.clear()
         visit.web.try_again()
         assert await outcomes(visit, [url]) == [Link.READABLE]

@@ -76,7 +76,7 @@ class Checker:
             found = await attempt(self._check_source(job, url, [claims[n] for n in numbers], audit=audit))
             outcomes = found if isinstance(found, list) else [found] * len(numbers)
             by_number = dict(zip(numbers, outcomes, strict=True))
-            await self._hub.save_checked(job, [_checked(*pair) for pair in by_number.items()])
+            await self._hub.results.save_checked(job, [_checked(*pair) for pair in by_number.items()])
             verdicts.update({n: one for n, one in by_number.items() if isinstance(one, Verdict)})
             with_fact_outcome.update(
                 n
@@ -87,7 +87,7 @@ class Checker:
 
         async def add_up(statement: Statement) -> None:
             verdict = await self._judge.together(job, claims[statement.numbers[0]], statement.parts)
-            await self._hub.save_together(job, statement.numbers, verdict.label)
+            await self._hub.results.save_together(job, statement.numbers, verdict.label)
 
         result = await attempt(each(check, list(sources)))
         if audit and (not isinstance(result, Unfinished) or result.cause in UNCHECKED):
@@ -134,14 +134,14 @@ class Checker:
             link = await self._web.visit(paper, job)
         except Unfinished as failure:
             # Pages that the user supplied for an offline run are all that there is to read.
-            if failure.cause is Cause.OFFLINE and (await self._hub.page(abstract)).fetcher in (
+            if failure.cause is Cause.OFFLINE and (await self._hub.pages.load(abstract)).fetcher in (
                 "pages",
                 "import",
             ):
                 return None
             raise
         finally:
-            await self._hub.note_read(job, abstract, paper)
+            await self._hub.pages.note_read(job, abstract, paper)
         return await self._judge_stored(job, paper, claims, audit=audit) if link is Link.READABLE else link
 
     async def _judge_stored(

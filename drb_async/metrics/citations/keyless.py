@@ -45,7 +45,7 @@ class KeylessJudge:
         key = digest("local", VERSION, page.title, page.text, asked, job.draw)
         # The turn comes first, because `recall` is what refuses once the run has stopped.
         async with self._turn.slot(job.rank):
-            stored = await self._hub.recall(key, job)
+            stored = await self._hub.calls.recall(key, job)
             if isinstance(stored, str):
                 return msgspec.json.decode(stored, type=list[Verdict])
             async with holding(self._hub, stored):
@@ -54,7 +54,7 @@ class KeylessJudge:
                 except UsageError as no_model:
                     await self._hub.stop(Cause.CREDENTIALS, str(no_model))
                     raise Unfinished(Cause.CREDENTIALS, str(no_model)) from None
-                await self._hub.keep_free_reply(key, "local", msgspec.json.encode(verdicts).decode())
+                await self._hub.calls.keep_free_reply(key, "local", msgspec.json.encode(verdicts).decode())
                 return verdicts
 
     @cached_property

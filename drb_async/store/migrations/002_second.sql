@@ -47,3 +47,14 @@ FROM (
     WHERE (page LIKE '%arxiv.org/abs/%' OR page LIKE '%doi.org/10.48550/arxiv.%')
         AND (reason LIKE 'Abstract only:%' OR reason LIKE 'Full paper:%')
 );
+
+-- The notes are now the fields of one record, `Notes`.
+INSERT INTO notes SELECT 'methods', json_group_object(substr(name, 8), json(value)) FROM notes WHERE name LIKE 'method.%';
+DELETE FROM notes WHERE name LIKE 'method.%';
+UPDATE notes SET name = CASE name
+    WHEN 'metrics.chosen' THEN 'metrics_chosen'
+    WHEN 'path.tasks' THEN 'tasks_file'
+    WHEN 'path.benchmark' THEN 'benchmark_folder'
+    WHEN 'path.reference' THEN 'reference_file'
+    ELSE name
+END;

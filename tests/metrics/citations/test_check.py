@@ -59,10 +59,10 @@ class Desk:
     async def store(self, pages, fetcher="direct"):
         for url, text in pages.items():
             link, text = (text, "") if isinstance(text, Link) else (Link.READABLE, text)
-            await self.hub.save_page(Page(url, link, fetcher, text))
+            await self.hub.pages.save(Page(url, link, fetcher, text))
 
     async def check(self, *claims, audit=False):
-        await self.hub.save_claims(JOB, claims)
+        await self.hub.results.save_claims(JOB, claims)
         return await self.checker.check_report(JOB, claims, audit=audit)
 
     async def saved(self, column="coalesce(verdict, link, unfinished)"):
@@ -240,7 +240,7 @@ async def test_a_storage_error_is_raised_as_itself(desk, monkeypatch):
         raise StorageError("The disk is full.")
 
     async with desk() as d:
-        monkeypatch.setattr(d.hub, "save_checked", full)
+        monkeypatch.setattr(d.hub.results, "save_checked", full)
         with pytest.raises(StorageError):
             await d.check(Claim("Red.", None), Claim("Red.", A))
 
@@ -370,13 +370,13 @@ async def test_the_local_judge_reads_the_whole_page_once(desk, local_calls):
 
 async def test_the_local_judge_ends_with_the_call_in_hand_when_the_run_stops(desk, local_calls, monkeypatch):
     async with desk({A: "Red.", B: "Red!"}, model=Model("local")) as d:
-        keep = d.hub.keep_free_reply
+        keep = d.hub.calls.keep_free_reply
 
         async def keep_and_stop(*reply):
             await keep(*reply)
             await d.hub.stop(Cause.INTERRUPTED)
 
-        monkeypatch.setattr(d.hub, "keep_free_reply", keep_and_stop)
+        monkeypatch.setattr(d.hub.calls, "keep_free_reply", keep_and_stop)
         with pytest.raises(Unfinished, match="interrupted"):
             await d.check(*(Claim(f"W{n}.", url) for n in range(16) for url in (A, B)))
     assert local_calls == [8]

@@ -45,9 +45,11 @@ class Validator:
         async def check(url: str | None) -> None:
             found = await attempt(self._check_source(job, language, url, sources[url]))
             if isinstance(found, Unfinished):
-                await self._hub.save_checked(job, [Checked(n, None, None, found.cause) for n in sources[url]])
+                await self._hub.results.save_checked(
+                    job, [Checked(n, None, None, found.cause) for n in sources[url]]
+                )
             else:
-                await self._hub.save_checked(job, found)
+                await self._hub.results.save_checked(job, found)
             finished([found])
 
         await each(check, list(sources))

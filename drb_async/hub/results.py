@@ -1,0 +1,53 @@
+"""Reports on their way to be scored, and results on their way to the store."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from drb_async.errors import Unfinished
+from drb_async.hub.dispatch import Dispatcher
+from drb_async.records.calls import Job
+from drb_async.records.reports import Claim, Report, Rubric, Task
+from drb_async.records.scores import Checked, CitationCounts, Label, Metric, RaceScore
+from drb_async.store import reports, scores
+from drb_async.store.writer import Writer
+
+
+class Results:
+    def __init__(self, writer: Writer, counts: Counter[str], dispatcher: Dispatcher) -> None:
+        self._writer, self._counts, self._dispatcher = writer, counts, dispatcher
+
+    async def load(self, task: str, agents: Sequence[str]) -> tuple[Task, list[Report]]:
+        self._dispatcher.refuse_if_stopped()
+        return await self._writer.run(reports.load_with_reports, task, agents)
+
+    async def begin(self, job: Job, metrics: Sequence[Metric], fingerprint: str) -> None:
+        await self._writer.run(scores.begin, job, metrics, fingerprint)
+
+    async def save_rubric(self, task: str, rubric: Rubric) -> None:
+        await self._writer.run(reports.save_generated_rubric, task, rubric)
+
+    async def save_claims(self, job: Job, claims: Sequence[Claim]) -> None:
+        await self._writer.run(scores.save_claims, job, claims)
+
+    async def save_counts(self, job: Job, counts: CitationCounts) -> None:
+        await self._writer.run(scores.save_counts, job, counts)
+
+    async def save_checked(self, job: Job, outcomes: Sequence[Checked]) -> None:
+        self._counts["verdicts"] += sum(one.verdict is not None for one in outcomes)
+        await self._writer.run(scores.save_checked, job, outcomes)
+
+    async def save_together(self, job: Job, numbers: Sequence[int], label: Label) -> None:
+        await self._writer.run(scores.save_together, job, numbers, label)
+
+    async def finish_early(self, job: Job, metric: Metric, detail: CitationCounts) -> None:
+        """Finishes one metric of a job that has more to do."""
+        await self._writer.run(scores.finish, job, [metric], detail)
+
+    async def finish(
+        self, job: Job, metrics: Sequence[Metric], outcome: RaceScore | CitationCounts | Unfinished
+    ) -> None:
+        finished = not isinstance(outcome, Unfinished)
+        self._dispatcher.forecast.end(job, finished=finished)
+        await self._writer.run(scores.finish, job, metrics, outcome)
+        self._counts[job.purpose] += finished
+        self._dispatcher.dispatch()
