@@ -31,8 +31,7 @@ class StoredReport(Struct, frozen=True):
     characters: int | None  # 0 for an empty report; None for an imported one whose text we never saw
     origin: Origin | None = None
     task_digest: str = ""
-    race_draw: int = 0
-    citations_draw: int = 0
+    draws: dict[str, int] = {}  # by family, where --force was used
 
 
 class StoredResult(Struct, frozen=True):
@@ -79,15 +78,18 @@ def tasks(db: Connection) -> list[StoredTask]:
 def reports(db: Connection) -> list[StoredReport]:
     """By agent and id: 2 comes before 10, and numbers before names."""
     rows = db.execute(
-        """SELECT agent, task, reports.id, reports.digest, characters, origin, tasks.digest, race_draw,
-           citations_draw FROM reports JOIN tasks USING (task)
+        """SELECT agent, task, reports.id, reports.digest, characters, origin, tasks.digest,
+           (SELECT json_group_object(family, draw) FROM draws
+            WHERE agent = reports.agent AND task = reports.task)
+           FROM reports JOIN tasks USING (task)
            ORDER BY agent, iif(reports.id GLOB '*[^0-9]*', reports.id, CAST(reports.id AS INTEGER)), task"""
     )
+    decode = msgspec.json.decode
     return [
         StoredReport(
-            agent, task, id, digest, size, origin and msgspec.json.decode(origin, type=Origin), *rest
+            agent, task, id, digest, size, origin and decode(origin, type=Origin), task_digest, decode(draws)
         )
-        for agent, task, id, digest, size, origin, *rest in rows
+        for agent, task, id, digest, size, origin, task_digest, draws in rows
     ]
 
 

@@ -1,5 +1,6 @@
 """What is done, what is out of date, and what is left."""
 
+import secrets
 from collections.abc import Iterable
 from sqlite3 import Connection
 
@@ -43,9 +44,23 @@ def clear(db: Connection) -> None:
 
 
 def redraw(db: Connection, family: Family, chosen: Iterable[StoredReport]) -> None:
+    """At random, since a count could meet the replies that another --out forced and --reuse brought."""
+    draw = 1 + secrets.randbits(48)
     db.executemany(
-        f"UPDATE reports SET {family}_draw = {family}_draw + 1 WHERE agent = ? AND task = ?",
-        [(report.agent, report.task) for report in chosen],
+        "REPLACE INTO draws VALUES (?, ?, ?, ?)", [(one.agent, one.task, family, draw) for one in chosen]
+    )
+
+
+def copy_draws(db: Connection, source: Connection) -> None:
+    """Reports that have not been judged here get the other run's forced replies, not those they replaced."""
+    judged = set(
+        db.execute(
+            "SELECT agent, task, purpose FROM attempts UNION SELECT agent, task, purpose FROM answerers"
+        )
+    )
+    rows = source.execute("SELECT agent, task, family, draw FROM draws")
+    db.executemany(
+        "INSERT OR IGNORE INTO draws VALUES (?, ?, ?, ?)", (r for r in rows if r[:3] not in judged)
     )
 
 

@@ -129,7 +129,7 @@ def todos_of(
                 # The audit's calls give FACT too, and a finished audit must not rest on other verdicts.
                 audit = "audit" in asked or finished.get(("audit", replicate))
                 metrics = ("fact", "audit") if audit else ("fact",)
-            job = Job(report.agent, report.task, family, rank, replicate, _draw(report, family))
+            job = Job(report.agent, report.task, family, rank, replicate, report.draws.get(family, 0))
             yield Todo(
                 job, metrics, fingerprints.of(report, family), report.agent == fingerprints.reference_agent
             )
@@ -151,11 +151,7 @@ class Fingerprints:
     def of(self, report: StoredReport, family: Family) -> str:
         task = (report.task_digest, report.agent == self.reference_agent) if family == "race" else None
         language = self._languages[family].get(report.task)
-        return digest(self._methods.get(family), report.digest, task, language, _draw(report, family))
-
-
-def _draw(report: StoredReport, family: Family) -> int:
-    return report.race_draw if family == "race" else report.citations_draw
+        return digest(self._methods.get(family), report.digest, task, language, report.draws.get(family, 0))
 
 
 def _version(family: Family, method: Method) -> object:

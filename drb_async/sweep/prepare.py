@@ -100,6 +100,7 @@ def _reuse(db: Connection, other: Path, out: Path) -> None:
     with file.reading(other) as source:
         pages.copy_missing(db, source)
         ledger.copy_replies(db, source)
+        work.copy_draws(db, source)
 
 
 def _force(db: Connection, scope: Scope) -> None:

@@ -58,3 +58,16 @@ UPDATE notes SET name = CASE name
     WHEN 'path.reference' THEN 'reference_file'
     ELSE name
 END;
+
+-- What --force adds to the cache keys of a report's calls. It outlasts the report's row, which an edit replaces.
+CREATE TABLE draws (
+    agent TEXT NOT NULL,
+    task TEXT NOT NULL,
+    family TEXT NOT NULL,               -- as attempts.purpose
+    draw INTEGER NOT NULL,
+    PRIMARY KEY (agent, task, family)
+) WITHOUT ROWID;
+INSERT INTO draws SELECT agent, task, 'race', race_draw FROM reports WHERE race_draw;
+INSERT INTO draws SELECT agent, task, 'citations', citations_draw FROM reports WHERE citations_draw;
+ALTER TABLE reports DROP COLUMN race_draw;
+ALTER TABLE reports DROP COLUMN citations_draw;
