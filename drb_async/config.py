@@ -1,15 +1,16 @@
 """Settings from what the user gave, over drb.toml, over the defaults."""
 
 import difflib
-import math
 import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from datetime import datetime, time, timedelta
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+
+import msgspec
 
 from drb_async.errors import UsageError
 from drb_async.settings import Settings
@@ -18,16 +19,16 @@ MAX_IDS = 100_000
 _TYPES = get_type_hints(Settings)
 # The least and the greatest value of each number.
 _RANGES = {
-    "budget": (0, 1e9),
+    "budget": (0, 10**9),
     "combined": (0, 1),
     "concurrency": (1, 100_000),
-    "host_rps": (0.001, 1e9),
-    "limit": (1, 1e9),
-    "page_timeout": (0.001, 1e6),
+    "host_rps": (0.001, 10**9),
+    "limit": (1, 10**9),
+    "page_timeout": (0.001, 10**6),
     "replicates": (1, 1000),
-    "rpm": (0.001, 1e12),
-    "timeout": (0.001, 1e6),
-    "tpm": (1, 1e12),
+    "rpm": (0.001, 10**12),
+    "timeout": (0.001, 10**6),
+    "tpm": (1, 10**12),
 }
 # What the harness and other tools call our options.
 _ELSEWHERE = {
@@ -41,16 +42,7 @@ _ELSEWHERE = {
 }
 _SECRET_NAME = re.compile(r"(^|_)(api_?)?(key|token|secret|password)$|base_url$")
 _SECRET_VALUE = re.compile(r"\b(sk-|AIza|jina_)[\w-]*[A-Za-z0-9]{16}")
-_FLAGS = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
+_FLAGS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
 
 def load_settings(given: Mapping[str, object], file: Path | None = Path("drb.toml")) -> Settings:
@@ -87,7 +79,7 @@ def deadline_seconds(text: str, now: datetime | None = None) -> float:
 
 
 def dollar_amount(text: str, place: str) -> float:
-    return _number("budget", text.strip(), place, whole=False)
+    return float(_convert("budget", text, float, place, Path()))
 
 
 def expand_ids(ids: Iterable[str]) -> tuple[str, ...]:
@@ -164,73 +156,67 @@ def _suggestion(name: str, value: object) -> str:
 
 
 def _convert(name: str, value: object, kind: Any, place: str, folder: Path) -> Any:
+    """Takes off what people's spelling adds. msgspec then converts the value and checks it."""
     if get_origin(kind) in (Union, UnionType):
-        kind = next(member for member in get_args(kind) if member is not NoneType)
+        kind = get_args(kind)[0]  # the other is None
     if get_origin(kind) is tuple:
-        return _several(name, value, kind, place, folder)
+        values = tuple(
+            _convert(name, one, get_args(kind)[0], place, folder) for one in _items(name, value, place)
+        )
+        return tuple(dict.fromkeys(values)) if ... in get_args(kind) else values
     if not isinstance(value, str | os.PathLike) and isinstance(value, Iterable):
         raise UsageError(f"{place}: takes one value, not several.")
-    text = str(value).strip()
-    if not text:
+    if not (text := str(value).strip()):
         raise UsageError(f"{place}: the value is blank. Give one, or leave the option out.")
+    if kind in (str, Path):
+        if isinstance(value, bool) or (kind is Path and re.search(r"[\x00-\x1f]", text)):
+            hint = " In drb.toml a path with backslashes goes in single quotes." * isinstance(value, str)
+            raise UsageError(f"{place}: {value!r} is not {'a path' if kind is Path else 'a name'}.{hint}")
+        if kind is Path or name == "reference":
+            text = os.path.expanduser(text)  # noqa: PTH111  Path.expanduser raises on an unknown ~user.
+        return folder / text if kind is Path else text.lower() if name == "language" else text
+    tidy: object = text.lower().replace("_", "-")
+    wanted = f"one of {', '.join(get_args(kind) or ('true', 'false'))}"
     if kind in (int, float):
-        return kind(_number(name, text, place, whole=kind is int))
-    if kind is bool or get_origin(kind) is Literal:
-        choices = _FLAGS if kind is bool else {choice: choice for choice in get_args(kind)}
-        if (choice := text.lower().replace("_", "-")) not in choices:
-            raise UsageError(
-                f"{place}: {text!r} is not one of {', '.join(get_args(kind) or ('true', 'false'))}."
-            )
-        return choices[choice]
-    if isinstance(value, bool) or (kind is Path and re.search(r"[\x00-\x1f]", text)):
-        hint = "In drb.toml a path with backslashes goes in single quotes." if isinstance(value, str) else ""
-        raise UsageError(
-            f"{place}: {value!r} is not {'a path' if kind is Path else 'a name'}. {hint}".strip()
-        )
-    if kind is Path or name == "reference":
-        text = os.path.expanduser(text)  # noqa: PTH111  Path.expanduser raises on an unknown ~user.
-    return folder / text if kind is Path else text.lower() if name == "language" else text
+        least, most = _RANGES.get(name, (0, 10**12))
+        wanted = f"a {'whole' if kind is int else 'plain'} number from {least:g} to {most:,}"
+        kind, tidy = Annotated[kind, msgspec.Meta(ge=least, le=most)], _number(name, text)
+    try:
+        return msgspec.convert(_FLAGS.get(text.lower(), tidy) if kind is bool else tidy, kind, strict=False)
+    except msgspec.ValidationError:
+        raise UsageError(f"{place}: {text!r} is not {wanted}.") from None
 
 
-def _several(name: str, value: object, kind: Any, place: str, folder: Path) -> tuple[Any, ...]:
-    member, more = get_args(kind)
+def _items(name: str, value: object, place: str) -> list[object]:
     if name == "price" and isinstance(value, Mapping):
         value = [f"{model}={price}" for model, price in value.items()]
     if isinstance(value, Mapping):
         raise UsageError(f"{place}: takes a list, not a table.")
     items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    if member is not Path:
-        split = [re.split("[,，]", item) if isinstance(item, str) else [item] for item in items]
-        items = [part for parts in split for part in parts if part != "" and not str(part).isspace()]
-    values = tuple(_convert(name, item, member, place, folder) for item in items)
-    if more is ...:
-        return tuple(dict.fromkeys(values))
-    if len(values) != 2 or not math.isclose(sum(values), 1, abs_tol=1e-6):
-        raise UsageError(f"{place}: give two weights that sum to 1, such as 0.6,0.4.")
-    return values
+    if name == "reports":  # a file's name may hold a comma
+        return items
+    split = [re.split("[,，]", item) if isinstance(item, str) else [item] for item in items]
+    return [part for parts in split for part in parts if str(part).strip()]
 
 
-def _number(name: str, text: str, place: str, whole: bool) -> float:
+def _number(name: str, text: str) -> float | None:
     plain = re.sub(r"^(us)?\$ *| *(\$|usd)$", "", text.lower()) if name == "budget" else text
     # "1,500" could be one and a half, and a cap must not be guessed a thousand times too high.
-    if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,}", plain) or (
-        text.startswith("$") and re.fullmatch(r"\d{1,3},\d{3}", plain)
+    if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,}", plain) or re.fullmatch(
+        r"\$\d{1,3},\d{3}", text
     ):
         plain = plain.replace(",", "")
     try:
-        number = float(plain)
+        return float(plain)  # which, unlike msgspec, takes ".5"
     except ValueError:
-        raise UsageError(f"{place}: {text!r} is not a plain number. Write one such as 1500 or 2.5.") from None
-    least, most = _RANGES.get(name, (0, 1e12))
-    if not least <= number <= most or (whole and not number.is_integer()):
-        what = "a whole number" if whole else "a number"
-        raise UsageError(f"{place}: {text} is not allowed. Give {what} from {least:g} to {most:,.0f}.")
-    return number
+        return None
 
 
 def _check_together(settings: Settings) -> None:
     if settings.deadline is not None:
         deadline_seconds(settings.deadline)
+    if (weights := settings.combined) is not None and (len(weights) != 2 or abs(sum(weights) - 1) > 1e-6):
+        raise UsageError("--combined: give two weights that sum to 1, such as 0.6,0.4.")
     if settings.metrics == ():
         raise UsageError("--metrics: none is named. Give any of race, fact and audit.")
     metrics = set(settings.metrics or ("race", "fact"))

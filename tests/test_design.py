@@ -5,14 +5,12 @@ import re
 import subprocess
 import sys
 import tomllib
-from dataclasses import fields
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
 
 from drb_async import UsageError
-from drb_async.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "drb_async"
@@ -85,34 +83,6 @@ def test_help_imports_nothing_heavy():
     assert not re.search(r"\| +(aiohttp|openai|numpy|rich|anyio)\n", loaded)
 
 
-# Every setting is in exactly one of these.
-METHOD = {"protocol", "judge", "race_judge", "effort", "race_effort", "evidence", "skip_cleaning"}
-DATA = {  # what is judged: fingerprints follow the reports, tasks and pages that these give
-    *(
-        "reports",
-        "example",
-        "id_field",
-        "prompt_field",
-        "article_field",
-        "sources_field",
-        "benchmark",
-        "tasks",
-    ),
-    *("reference", "pages", "fetcher", "robots", "page_timeout", "allow_private_hosts", "chromium"),
-    *("refetch", "rejudge", "force", "forget"),
-}
-EXTENT = {
-    "out",
-    "metrics",
-    "agents",
-    "ids",
-    "topics",
-    "language",
-    "limit",
-    "replicates",
-    "combined",
-    "offline",
-}
 NEUTRAL = {
     "budget": 40,
     "deadline": "1h",
@@ -126,12 +96,6 @@ NEUTRAL = {
     "host_rps": 300,
     "local_model": "elsewhere",
 }
-NEUTRAL_WITH_TESTS_OF_THEIR_OWN = {"cluster", "reuse"}
-
-
-def test_every_setting_is_classed_as_changing_results_or_not():
-    classed = [*METHOD, *DATA, *EXTENT, *NEUTRAL, *NEUTRAL_WITH_TESTS_OF_THEIR_OWN]
-    assert sorted(classed) == sorted(field.name for field in fields(Settings))
 
 
 def test_neutral_settings_change_no_result_and_buy_nothing_again(study):

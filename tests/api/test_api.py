@@ -1,19 +1,40 @@
 import asyncio
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
 import drb_async
 from drb_async import Cause, Evaluator, Unfinished, UsageError
-from drb_async.api.options import Options
 from drb_async.settings import Settings
 
 LOOPBACK = {"allow_private_hosts": True, "host_rps": 1000, "fetcher": "direct"}
 
 
-def test_options_are_the_settings():
-    assert {"reports", *Options.__annotations__} == {field.name for field in fields(Settings)}
+def test_type_checker_takes_every_setting_as_a_keyword_and_no_other(tmp_path):
+    names = [field.name for field in fields(Settings) if field.name != "reports"]
+    program = [
+        "from drb_async.api.options import Options",
+        "from drb_async.settings import Settings",
+        "def use(given: Settings) -> None:",
+        *(f"    if given.{name} is not None: Options({name}=given.{name})" for name in names),
+        "    Options(bugdet=5)",
+    ]
+    (tmp_path / "program.py").write_text("\n".join(program))
+    package = Path(drb_async.__file__).parent
+    files = [
+        tmp_path / "program.py",
+        package / "api/options.py",
+        package / "settings.py",
+        package / "records",
+    ]
+    line = [sys.executable, "-m", "mypy", "--config-file=", "--follow-imports=skip", *files]
+    printed = subprocess.run(line, capture_output=True, text=True, cwd=tmp_path).stdout
+    (error,) = [line for line in printed.splitlines() if line.startswith("program.py") and "error" in line]
+    assert "bugdet" in error
 
 
 @pytest.mark.anyio

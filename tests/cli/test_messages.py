@@ -57,6 +57,7 @@ def test_submitted_batches_are_neither_money_spent_nor_minutes_of_work(study):
 
 def test_status_counts_an_unfinished_report_once(study):
     study.fill().evaluate(limit=1)
+    study.evaluate(budget=0)
     assert json.loads(study.command("status", "--json").stdout)["left"] == {"ash": 2, "birch": 2}
 
 

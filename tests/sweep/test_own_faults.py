@@ -1,5 +1,7 @@
 """An exception in our own code costs one report, and no paid call."""
 
+import logging
+
 import pytest
 
 import drb_async
@@ -13,10 +15,12 @@ from drb_async.sweep import costs, reading, references
 def break_once_given(monkeypatch, module, name, words):
     """The function raises whenever its arguments hold all the words."""
     real = getattr(module, name)
+    # run.log and run.db must take the lone surrogate below, but pytest's workers cannot pass it on.
+    monkeypatch.setattr(logging.getLogger("drb_async"), "propagate", False)
 
     def broken(*args, **kwargs):
         if all(word in repr(args) for word in words):
-            raise ZeroDivisionError("planted")
+            raise ZeroDivisionError("planted \ud800")
         return real(*args, **kwargs)
 
     monkeypatch.setattr(module, name, broken)
