@@ -29,6 +29,22 @@ class Link(StrEnum):
 
 DEAD = frozenset({Link.NO_URL, Link.NOT_FOUND, Link.UNREACHABLE, Link.TIMEOUT})
 KEPT_OUT = frozenset({Link.BLOCKED, Link.PAYWALL, Link.ROBOTS})
+LINK_WORDS = {
+    Link.READABLE: "Read",
+    Link.NO_URL: "The citation leads to no URL",
+    Link.NOT_FOUND: "Page not found",
+    Link.UNREACHABLE: "Site unreachable",
+    Link.TIMEOUT: "Timed out",
+    Link.REFUSED: "Not requested: another scheme or a private address",
+    Link.BLOCKED: "Bot wall, login or refusal",
+    Link.PAYWALL: "Paywall",
+    Link.ROBOTS: "Forbidden by robots.txt",
+    Link.TOO_LARGE: "Too large",
+    Link.UNSUPPORTED: "Not a text document",
+    Link.NO_TEXT: "No text on the page",
+    Link.UNUSABLE: "The judge found a wall or an error page",
+    Link.UNCHECKED: "Our page reader keeps failing on it",
+}
 
 
 class Page(Struct, frozen=True):

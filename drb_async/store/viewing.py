@@ -2,10 +2,7 @@
 
 from sqlite3 import Connection
 
-import msgspec
 from msgspec import Struct
-
-from drb_async.records.scores import RaceScore
 
 
 class Visit(Struct, frozen=True, omit_defaults=True):
@@ -28,13 +25,14 @@ def visits(db: Connection, agent: str, task: str) -> dict[str, Visit]:
     return {url: Visit(*rest) for url, *rest in rows}
 
 
-def race_score(db: Connection, agent: str, task: str) -> RaceScore | None:
+def detail(db: Connection, agent: str, task: str, metric: str) -> str | None:
+    """The JSON of a finished result."""
     row = db.execute(
         """SELECT detail FROM results
-           WHERE agent = ? AND task = ? AND metric = 'race' AND replicate = 0 AND unfinished IS NULL""",
-        (agent, task),
+           WHERE agent = ? AND task = ? AND metric = ? AND replicate = 0 AND unfinished IS NULL""",
+        (agent, task, metric),
     ).fetchone()
-    return msgspec.json.decode(row[0], type=RaceScore) if row else None
+    return row[0] if row else None
 
 
 def problems(db: Connection) -> dict[tuple[str, str, str], str]:

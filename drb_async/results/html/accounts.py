@@ -1,21 +1,18 @@
 """What failed, and where the money went."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 
 from msgspec import Struct
 
 from drb_async.errors import CAUSE_WORDS
-from drb_async.records.pages import Link
+from drb_async.records.pages import LINK_WORDS, Link
 from drb_async.results.display import Table, table
-from drb_async.results.html.files import ShownTask, UnreadByHost
+from drb_async.results.html.files import ShownTask
 from drb_async.results.html.grids import Grid
-from drb_async.results.html.outcomes import LINK_WORDS
 from drb_async.results.spending import spending_table
 from drb_async.store import status, viewing
-
-_HOSTS_SHOWN = 15
 
 
 class Left(Struct, frozen=True):
@@ -43,11 +40,6 @@ def unfinished(db: Connection, grids: Sequence[Grid], tasks: Sequence[ShownTask]
         measures = [*dict.fromkeys(title for title, _ in cells)]
         found.append(Left(CAUSE_WORDS.get(cause, cause), agent, measures, own, example))
     return found
-
-
-def worst_hosts(unread: UnreadByHost) -> list[tuple[str, Counter[str]]]:
-    named = sorted((pair for pair in unread.items() if pair[0]), key=lambda pair: (-pair[1].total(), pair[0]))
-    return named[:_HOSTS_SHOWN]
 
 
 def failure_tables(db: Connection) -> Iterator[Table]:

@@ -38,6 +38,7 @@ class Row(Struct, frozen=True):
 class Grid(Struct, frozen=True):
     suite: Suite
     measure: Measure
+    family: str  # whose panel has the details
     title: str
     tasks: list[str]
     rows: list[Row]  # best first
@@ -62,7 +63,14 @@ def _grid(run: Run, board: Board, sheet: Sheet) -> Grid:
         value = shown_figures(board.agents[agent].on(measure))[sheet.headline].value
         rows.append(Row(agent, number(value, figure), list(_standing(board, sheet, agent)), cells))
     title = TITLES[measure] if measure in ("race", "absolute") else figure.title
-    return Grid(board.suite, measure, title, sheet.tasks, rows)
+    return Grid(
+        board.suite,
+        measure,
+        "race" if measure in ("race", "absolute") else "citations",
+        title,
+        sheet.tasks,
+        rows,
+    )
 
 
 def _cell(tally: Tally | None, figure: Figure, cause: str) -> Cell:

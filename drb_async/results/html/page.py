@@ -1,8 +1,10 @@
 """Writes report.html. It holds the leaderboard, its styles and its code, so it can be sent on alone."""
 
 import hashlib
+import inspect
 from base64 import b64encode
-from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 from urllib.parse import urlencode
@@ -10,37 +12,37 @@ from urllib.parse import urlencode
 import msgspec
 
 from drb_async.errors import CAUSE_WORDS
+from drb_async.metrics.citations.panel import CitationPanel
+from drb_async.metrics.panel import Panel
+from drb_async.metrics.race.panel import RacePanel
 from drb_async.results import leaderboard
 from drb_async.results.display import counted
 from drb_async.results.folder import Folder
 from drb_async.results.html import accounts
-from drb_async.results.html.files import UnreadByHost, write_agent, write_tasks
+from drb_async.results.html.files import write_agent, write_file, write_tasks
 from drb_async.results.html.grids import grids
-from drb_async.results.html.outcomes import LINK_WORDS, OUTCOMES, UNREAD
 from drb_async.results.html.overview import sections
 from drb_async.results.records import Summary
 from drb_async.results.spending import dollars
 from drb_async.results.tallies import Run
 
 _HERE = Path(__file__).parent
-_STYLES = ("base", "controls", "tables", "lists", "charts", "outcomes", "report", "evidence", "criteria")
-# They become one module, so a name that one declares is known to the rest.
-_SCRIPTS = (
-    *("dom", "run", "parts", "blocks", "inline", "marking", "evidence", "reading", "criteria"),
-    *("report", "search", "claims", "tasks", "agent", "router"),
-)
+_STYLES = ("base", "controls", "tables", "charts", "report")
+# They become one module, so a name that one declares is known to the rest, and to the panels.
+_SCRIPTS = ("dom", "run", "parts", "blocks", "inline", "marking", "report", "tasks", "agent")
+_PANELS: dict[str, type[Panel]] = {"race": RacePanel, "citations": CitationPanel}
 
 
 def write_page(db: Connection, run: Run, summary: Summary, folder: Folder) -> None:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined  # only writing needs it
 
-    unread: UnreadByHost = defaultdict(Counter)
+    panels = {name: _PANELS[name](db, run.metrics, partial(write_file, folder)) for name in run.methods}
     tasks, by_task = write_tasks(db, run, folder), grids(run, summary)
     # Names are never keys, since JavaScript gives some keys a meaning of its own.
-    agents = [(agent, write_agent(db, run, agent, folder, unread)) for agent in run.reports]
-    words = {"outcomes": OUTCOMES, "links": LINK_WORDS, "causes": CAUSE_WORDS}
-    data = {"agents": agents, "tasks": tasks, "grids": by_task, **words}
-    style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
+    agents = [(agent, write_agent(db, run, agent, folder, panels)) for agent in run.reports]
+    shared = {name: panel.run() for name, panel in panels.items()}
+    data = {"agents": agents, "tasks": tasks, "grids": by_task, "panels": shared, "causes": CAUSE_WORDS}
+    style, script = _style_and_script(panels.values())
     templates = Environment(
         loader=FileSystemLoader(_HERE / "templates"),
         autoescape=True,
@@ -56,21 +58,27 @@ def write_page(db: Connection, run: Run, summary: Summary, folder: Folder) -> No
         data=msgspec.to_builtins(data),
         summary=summary,
         tasks=tasks,
-        claims=sum(files.outcomes.total() for _, files in agents),
         notes=leaderboard.method_notes(summary),
         sections=sections(summary),
         details=leaderboard.detail_tables(summary),
         unfinished=accounts.unfinished(db, by_task, tasks),
-        unread=[outcome for outcome in OUTCOMES if outcome.name in UNREAD],
-        hosts=accounts.worst_hosts(unread),
         failures=list(accounts.failure_tables(db)),
         spending=list(accounts.spending_tables(db)),
     )
     folder.write("report.html", [page.encode()])
 
 
-def _joined(place: str, names: tuple[str, ...], suffix: str) -> str:
-    return "\n".join((_HERE / place / f"{name}.{suffix}").read_text("utf-8") for name in names)
+def _style_and_script(panels: Iterable[Panel]) -> tuple[str, str]:
+    def joined(files: Iterable[Path]) -> str:
+        return "\n".join(file.read_text("utf-8") for file in files)
+
+    style = joined(_HERE / f"styles/{name}.css" for name in _STYLES)
+    script = joined(_HERE / f"scripts/{name}.js" for name in _SCRIPTS)
+    for folder in (Path(inspect.getfile(type(panel))).parent for panel in panels):
+        style += joined(sorted(folder.glob("*.css")))
+        # A block keeps one panel's names from another's.
+        script += f"{{\n{joined(sorted(folder.glob('*.js')))}}}\n"
+    return style, script + joined([_HERE / "scripts/router.js"])
 
 
 def _address(view: str, **query: str) -> str:

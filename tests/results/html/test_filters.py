@@ -1,7 +1,7 @@
 """The claims of the whole run."""
 
+from drb_async.metrics.citations import panel
 from drb_async.records.pages import Link
-from drb_async.results.html import files
 from tests.fakes.runs import building, cited
 
 CLAIMS = {
@@ -59,7 +59,7 @@ def test_hosts_and_words_are_found_as_people_type_them(tmp_path, view):
 
 
 def test_every_claim_is_on_some_page_however_the_lists_are_split(tmp_path, view, monkeypatch):
-    monkeypatch.setattr(files, "_INDEX_BYTES", 1000)
+    monkeypatch.setattr(panel, "_INDEX_BYTES", 1000)
     texts = {id: [f"Fact {id}-{n}." for n in range(20)] for id in range(1, 6)}
     write(
         tmp_path,

@@ -1,7 +1,8 @@
-// Where one agent lost points: its standing, its verdicts, its costliest criteria and its weakest reports.
+// Where one agent lost points: its standing, what each panel adds, and its weakest reports.
 
 function agentView({ agent, by }) {
-  const { outcomes: counts, losses } = known(agents, agent, "agent");
+  known(agents, agent, "agent");
+  const overall = [...panels.values()].map((panel) => panel.agentSection?.(agent));
   const names = [...agents.keys()].map((name) => [name, name]);
   const switcher = choice(
     "Agent",
@@ -15,10 +16,10 @@ function agentView({ agent, by }) {
     if (!grids.length) return null;
     const card = (grid) => figureCard(grid.title, rowOf(grid, agent).text, rowOf(grid, agent).notes);
     return [
-      hasBothSuites && el("h2", { class: "suite" }, suiteTitle(suite)),
+      suites.length > 1 && el("h2", { class: "suite" }, suiteTitle(suite)),
       el("dl", { class: "figures cards" }, grids.map(card)),
-      !hasBothSuites && verdictSection(agent, counts),
-      grids.map((grid) => lossSection(agent, grid, losses[`${suite} ${grid.measure}`])),
+      suites.length === 1 && overall,
+      grids.map((grid) => panels.get(grid.family)?.gridSection?.(agent, grid)),
       weakestFirst(agent, grids, grids.find((grid) => grid.measure === by) ?? grids[0]),
     ];
   }
@@ -32,46 +33,18 @@ function agentView({ agent, by }) {
         heading(el("bdi", {}, agent)),
         el("div", { class: "controls" }, switcher),
       ),
-      hasBothSuites && verdictSection(agent, counts),
-      ["benchmark", "own"].map(suiteSection),
+      suites.length > 1 && overall,
+      suites.map(suiteSection),
     ],
   };
-}
-
-function verdictSection(agent, counts) {
-  const parts = [...outcomes.keys()]
-    .filter((name) => counts[name])
-    .map((name) => {
-      const part = el("i", { class: name });
-      part.style.flexGrow = counts[name];
-      return part;
-    });
-  if (!parts.length) return null;
-  return el(
-    "section",
-    {},
-    el("h2", {}, hasBothSuites ? "What became of its claims, on all tasks" : "What became of its claims"),
-    el("div", { class: "shares", "aria-hidden": true }, parts),
-    outcomeChips(counts, (verdict) => address("claims", { agent, verdict })),
-  );
-}
-
-function lossSection(agent, grid, losses) {
-  if (!losses) return null;
-  const items = losses.map((loss) => ({
-    ...loss,
-    place: `Task ${tasks.get(loss.task).id}`,
-    href: address("report", { agent, task: loss.task, tab: "criteria", criterion: loss.number }),
-  }));
-  const title = el("h2", {}, `${grid.title}: the criteria that cost the most`);
-  return el("section", {}, title, lossList(items), note(costNote(grid.measure === "race")));
 }
 
 function weakestFirst(agent, grids, sorted) {
   const own = rowOf(sorted, agent).cells;
   const rivals = sorted.rows.filter((row) => row.agent !== agent);
   // A missing report is the worst loss. Unfinished work is no loss at all, so it goes last.
-  const standing = ({ key }) => (own[key]?.state === "missing" ? -1 : (own[key]?.value ?? Number.MAX_VALUE));
+  const standing = ({ key }) =>
+    own[key]?.state === "missing" ? -Number.MAX_VALUE : (own[key]?.value ?? Number.MAX_VALUE);
 
   function bestRival(task) {
     const scored = rivals.filter((row) => row.cells[task.key]?.value !== undefined);

@@ -4,8 +4,6 @@ const heading = (...children) => el("h1", { tabindex: -1 }, children);
 const note = (...children) => el("p", { class: "note" }, children);
 const notice = (...children) => el("p", { class: "notice" }, children);
 const causeOf = (cause) => run.causes[cause] ?? cause;
-const sign = (name) => el("span", { class: `sign ${name}`, "aria-hidden": true }, outcomes.get(name).sign);
-const verdictLabel = (name) => el("span", { class: `verdict ${name}` }, sign(name), outcomes.get(name).title);
 
 // `options` are pairs of a value and its text.
 function choice(label, options, chosen, choose) {
@@ -24,18 +22,6 @@ const tabs = (label, items) =>
     ),
   );
 
-// One link for each outcome that `counts` has, by name.
-function outcomeChips(counts, addressOf, current) {
-  const chip = (name) =>
-    el(
-      "a",
-      { href: addressOf(name), "data-control": name, "aria-current": name === current },
-      verdictLabel(name),
-      el("b", {}, counts[name].toLocaleString("en")),
-    );
-  return el("div", { class: "chips" }, [...outcomes.keys()].filter((name) => counts[name]).map(chip));
-}
-
 function figureCard(title, text, notes, state = "") {
   const lines = notes.filter(Boolean).map((line) => el("dd", {}, line));
   return el("div", {}, el("dt", {}, title), el("dd", { class: `big ${state}` }, text), lines);
@@ -47,11 +33,9 @@ const cellNote = (cell) => (cell.state === "unfinished" ? causeOf(cell.note) : c
 function figureCell(grid, agent, task) {
   const cell = rowOf(grid, agent)?.cells[task.key];
   if (!cell) return el("td");
-  const href = address("report", { agent, task: task.key, tab: isRubric(grid) && "criteria" });
+  const href = address("report", { agent, task: task.key, tab: panels.get(grid.family)?.tab });
   return el("td", { class: cell.state }, el("a", { href, title: cellNote(cell) }, cell.text));
 }
-
-const isRubric = (grid) => grid.measure === "race" || grid.measure === "absolute";
 
 function taskCell(task, href) {
   const words = [el("b", {}, task.id), " ", quoted("span", task.opening, task)];

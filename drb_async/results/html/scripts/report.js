@@ -1,4 +1,4 @@
-// One agent's report on one task: its figures, its claims, its criteria and the reference.
+// One agent's report on one task: its figures, its text, each panel's tab and the reference.
 
 async function reportView({ agent, task: key, tab }) {
   const task = known(tasks, key, "task");
@@ -11,23 +11,10 @@ async function reportView({ agent, task: key, tab }) {
     const cell = rowOf(grid, agent)?.cells[key];
     return cell ? [{ grid, cell }] : [];
   });
-  const scored = cells.find(({ grid }) => isRubric(grid));
-  const names = [
-    ["Report", undefined],
-    scored && [scored.grid.measure === "race" ? "RACE criteria" : "Criteria", "criteria"],
-    reference && ["Reference", "reference"],
-  ].filter(Boolean);
-  const shown = names.find(([, name]) => name === tab)?.[1];
-
   const plain = (node) => ({ node, show() {} });
-  function pane() {
-    if (shown === "reference") return plain(el("div", { class: "text" }, markedArticle(reference, task)));
-    if (shown === "criteria" && scored.cell.state === "scored")
-      return criteriaPane(detail, task, rubric, here);
-    if (shown === "criteria" && scored.cell.state === "unfinished") {
-      return plain(notice(`This score is unfinished, so it counts in no figure. ${cellNote(scored.cell)}.`));
-    }
-    if (detail?.article.trim() || detail?.claims.length) return readingPane(detail, task, here);
+  const text = (article) => plain(el("div", { class: "text" }, markedArticle(article, task)));
+  function asWritten() {
+    if (detail?.article.trim()) return text(detail.article);
     if (!detail) return plain(notice("This run holds no report by this agent for this task."));
     const isScored = cells.some(({ cell }) => cell.state === "scored");
     return plain(
@@ -35,7 +22,17 @@ async function reportView({ agent, task: key, tab }) {
     );
   }
 
-  const { node, show, keys } = pane();
+  const parts = new Map([[undefined, { title: "Report", pane: asWritten }]]);
+  for (const [name, panel] of panels) {
+    const own = cells.filter(({ grid }) => grid.family === name);
+    if (!panel.pane || (panel.tab && !own.length)) continue;
+    const report = { ...detail?.panels[name], article: detail?.article, task, rubric, cells: own, here };
+    parts.set(panel.tab, { title: panel.title(report), pane: () => panel.pane(report) ?? asWritten() });
+  }
+  if (reference) parts.set("reference", { title: "Reference", pane: () => text(reference) });
+  const shown = parts.has(tab) ? tab : undefined;
+
+  const { node, show, keys } = parts.get(shown).pane();
   const taskOptions = run.tasks.map((one) => [one.key, `${one.id} · ${one.opening.slice(0, 60)}`]);
   const cards = cells.map(({ grid, cell }) =>
     figureCard(grid.title, cell.text, [cellNote(cell)], cell.state),
@@ -72,7 +69,7 @@ async function reportView({ agent, task: key, tab }) {
       ),
       tabs(
         "Parts",
-        names.map(([text, name]) => [text, here({ tab: name }), name === shown]),
+        [...parts].map(([name, { title }]) => [title, here({ tab: name }), name === shown]),
       ),
       node,
     ],

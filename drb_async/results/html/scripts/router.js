@@ -6,8 +6,11 @@ const BUILT = {
   tasks: { build: tasksView, by: ["measure"], under: "tasks" },
   agent: { build: agentView, by: ["agent", "by"], under: "leaderboard" },
   report: { build: reportView, by: ["agent", "task", "tab"], under: "tasks" },
-  claims: { build: claimsView, by: [], under: "claims" },
 };
+for (const [name, view] of [...panels.values()].flatMap((panel) => Object.entries(panel.views ?? {}))) {
+  BUILT[name] = { ...view, under: name };
+  document.querySelector('.top [href="#failures"]').before(el("a", { href: address(name) }, view.title));
+}
 
 const main = document.querySelector("main");
 const built = document.getElementById("view-built");

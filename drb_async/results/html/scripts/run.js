@@ -3,11 +3,17 @@
 const run = JSON.parse(document.getElementById("run").textContent);
 const agents = new Map(run.agents);
 const tasks = new Map(run.tasks.map((task) => [task.key, task]));
-const outcomes = new Map(run.outcomes.map((outcome, order) => [outcome.name, { ...outcome, order }]));
-const hasBothSuites = new Set(run.tasks.map((task) => task.suite)).size > 1;
+const suites = [...new Set(run.tasks.map((task) => task.suite))];
+
+// What each family of metrics adds, by its name. Every part is optional:
+//   tab, title(report), pane(report)   a tab of the report view; with no `tab`, the first one
+//   agentSection(agent)                a section on an agent's page
+//   gridSection(agent, grid)           the same, for one of its measures on one suite
+//   views                              whole views, as in router.js, each with a `title` for the top bar
+const panels = new Map();
 
 const rowOf = (grid, agent) => grid.rows.find((row) => row.agent === agent);
-const suiteTitle = (suite) => (suite === "own" ? "Own tasks" : "Benchmark tasks");
+const suiteTitle = (suite) => `${suite[0].toUpperCase()}${suite.slice(1)} tasks`;
 
 // A message for the reader, as opposed to a fault in this code.
 class Notice extends Error {}

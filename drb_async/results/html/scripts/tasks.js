@@ -28,7 +28,7 @@ function gridTable(grid) {
   const shade = (value) => (value - values[0]) / (values.at(-1) - values[0] || 1);
 
   function line(task) {
-    const best = Math.max(...grid.rows.map((row) => row.cells[task.key].value ?? -1));
+    const best = Math.max(...grid.rows.map((row) => row.cells[task.key].value ?? -Infinity));
     const cells = grid.rows.map(({ agent, cells }) => {
       const [node, { value }] = [figureCell(grid, agent, task), cells[task.key]];
       if (value !== undefined) node.style.setProperty("--shade", `${Math.round(shade(value) ** 2 * 30)}%`);
@@ -40,7 +40,7 @@ function gridTable(grid) {
 
   const names = grid.rows.map(({ agent }) => column(el("a", { href: address("agent", { agent }) }, agent)));
   return [
-    hasBothSuites && el("h2", {}, suiteTitle(grid.suite)),
+    suites.length > 1 && el("h2", {}, suiteTitle(grid.suite)),
     scrollingTable(grid.title, "grid", [column("Task", "label"), names], tasksIn(grid).map(line)),
   ];
 }

@@ -52,7 +52,6 @@ function readingPane(detail, task, here) {
       ),
     article,
   );
-  if (!statements.length) return { node: text, show() {} };
 
   const counts = {};
   for (const { outcome } of detail.claims) counts[outcome] = (counts[outcome] ?? 0) + 1;
@@ -122,4 +121,37 @@ function guide(counts) {
       " into the evidence",
     ),
   ];
+}
+
+// The claims grouped by the words that they judge: {start, end, outcome, numbers}, in reading order.
+function statementsOf({ article, claims }) {
+  const toUnits = unitOffsets(article);
+  const statements = new Map();
+  claims.forEach((claim, number) => {
+    const [start, end] = claim.end
+      ? [toUnits(claim.start), toUnits(claim.end)]
+      : quotedAt(article, claim.text);
+    const key = `${start} ${end} ${claim.text}`;
+    if (!statements.has(key)) statements.set(key, { start, end, numbers: [], nodes: [] });
+    statements.get(key).numbers.push(number);
+  });
+  for (const statement of statements.values()) {
+    const names = statement.numbers.flatMap((n) => [claims[n].outcome, claims[n].together ?? []].flat());
+    statement.outcome = names.sort((a, b) => outcomes.get(a).order - outcomes.get(b).order)[0];
+  }
+  return [...statements.values()].sort((a, b) => a.start - b.start);
+}
+
+// Python counts characters. JavaScript counts UTF-16 units, of which an emoji has two.
+function unitOffsets(text) {
+  if (!/[\ud800-\udfff]/.test(text)) return (offset) => offset;
+  const offsets = [0];
+  for (const character of text) offsets.push(offsets.at(-1) + character.length);
+  return (offset) => offsets[offset] ?? text.length;
+}
+
+// A claim that a model extracted has no span. It gets one if the report has its very words just once.
+function quotedAt(article, text) {
+  const start = text ? article.indexOf(text) : -1;
+  return start >= 0 && start === article.lastIndexOf(text) ? [start, start + text.length] : [0, 0];
 }

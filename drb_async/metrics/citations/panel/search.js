@@ -33,9 +33,7 @@ function hostTest(typed = "") {
 // `verdicts` counts what the other filters let through, so that the reader sees what each would give.
 async function search({ agent, verdict, host, text }) {
   const names = agent ? [agent] : [...agents.keys()];
-  const lists = names.flatMap((name) =>
-    known(agents, name, "agent").indexes.map((file) => indexIn(file, name)),
-  );
+  const lists = names.flatMap((name) => claimsOf(name).indexes.map((file) => indexIn(file, name)));
   const [terms, isOnHost] = [termsOf(text), hostTest(host)];
   const found = { claims: [], verdicts: {}, hosts: new Map() };
   for (const list of await Promise.all(lists)) {

@@ -52,5 +52,5 @@ function sourceCard(claim, detail, task) {
 
 function linkTrouble(link, visit) {
   const more = visit?.detail || (visit?.http_status >= 400 && `HTTP ${visit.http_status}`);
-  return more ? `${run.links[link]} (${more}).` : `${run.links[link]}.`;
+  return more ? `${linkWords[link]} (${more}).` : `${linkWords[link]}.`;
 }

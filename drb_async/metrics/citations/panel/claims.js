@@ -24,7 +24,7 @@ function claimsView() {
   }
 
   const present = [...outcomes.values()].filter(({ name }) =>
-    run.agents.some(([, own]) => own.outcomes[name]),
+    run.agents.some(([agent]) => claimsOf(agent).outcomes[name]),
   );
   const filters = {
     text: field("Text", "text", "Words in the claim"),

@@ -24,9 +24,13 @@ function lossList(items, task) {
   return el("ol", { class: "losses" }, items.map(line));
 }
 
-function criteriaPane(detail, task, rubric, here) {
+function criteriaPane({ task, rubric, here, cells: [{ cell }], ...detail }) {
+  if (cell.state === "unfinished") {
+    return { node: notice(`This score is unfinished, so it counts in no figure. ${cellNote(cell)}.`) };
+  }
+  if (cell.state !== "scored") return null;
   const criteria = detail.criteria.map(({ marks, cost }, number) => ({ ...marks, cost, number }));
-  const dimensions = detail.scores.slice(1);
+  const { dimensions } = detail;
   if (!criteria.length) {
     const cards = dimensions.map(([, title, text]) => figureCard(title, text, []));
     const why =
@@ -94,3 +98,23 @@ function criterionRow(one, explanation, task) {
     ),
   );
 }
+
+function lossSection(agent, grid) {
+  const isRelative = grid.measure === "race";
+  const losses = agents.get(agent).panels.race[`${grid.suite} ${isRelative}`];
+  if (!losses) return null;
+  const items = losses.map((loss) => ({
+    ...loss,
+    place: `Task ${tasks.get(loss.task).id}`,
+    href: address("report", { agent, task: loss.task, tab: "criteria", criterion: loss.number }),
+  }));
+  const title = el("h2", {}, `${grid.title}: the criteria that cost the most`);
+  return el("section", {}, title, lossList(items), note(costNote(isRelative)));
+}
+
+panels.set("race", {
+  tab: "criteria",
+  title: ({ cells }) => (cells[0].grid.measure === "race" ? "RACE criteria" : "Criteria"),
+  pane: criteriaPane,
+  gridSection: lossSection,
+});
