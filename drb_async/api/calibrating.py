@@ -21,7 +21,7 @@ from drb_async.judges.models import credited
 from drb_async.judges.prices import price_of
 from drb_async.judges.providers.registry import require_key, require_tier
 from drb_async.metrics.citations.calibrate import Labelled, judge_labelled, read_labelled_and_blanks
-from drb_async.metrics.citations.check import Checker
+from drb_async.metrics.citations.check import Checker, citation_judge
 from drb_async.metrics.citations.verdicts import Outcome
 from drb_async.records.calls import MICRO
 from drb_async.records.identity import digest
@@ -142,7 +142,9 @@ async def _judge(
 
     on_step(Step(0, len(rows), hub.ledger.spending))
     try:
-        return await judge_labelled(Checker(hub, Web(hub, settings), method, settings, judge), rows, on_row)
+        chosen = citation_judge(hub, judge, method.evidence, settings.local_model)
+        checker = Checker(hub, Web(hub, settings), chosen, method.evidence)
+        return await judge_labelled(checker, rows, 2 * settings.concurrency, on_row)
     finally:
         if judge:
             await judge.close()

@@ -55,8 +55,9 @@ class Pages:
     async def elsewhere(self, site: str) -> list[str]:
         return await self._writer.run(pages.elsewhere, site)
 
-    async def note_read(self, job: Job, cited: str, url: str) -> None:
-        await self._writer.run(pages.note_read, job, cited, url)
+    async def note_read(self, job: Job, url: str, cited: str = "") -> None:
+        """Call it once the page has been visited: its change or arrival then reopens the job's results."""
+        await self._writer.run(pages.note_read, job, url, cited)
 
     async def text_bytes(self, url: str) -> int:
         return await self._writer.run(pages.text_bytes, url)

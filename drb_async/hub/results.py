@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from drb_async.errors import Unfinished
 from drb_async.hub.dispatch import Dispatcher
 from drb_async.records.calls import Job
 from drb_async.records.reports import Claim, Report, Rubric, Task
-from drb_async.records.scores import Checked, CitationCounts, Label, Metric, RaceScore
+from drb_async.records.scores import Checked, Label
 from drb_async.store import reports, scores
 from drb_async.store.writer import Writer
 
@@ -20,7 +22,7 @@ class Results:
         self._dispatcher.refuse_if_stopped()
         return await self._writer.run(reports.load_with_reports, task, agents)
 
-    async def begin(self, job: Job, metrics: Sequence[Metric], fingerprint: str) -> None:
+    async def begin(self, job: Job, metrics: Sequence[str], fingerprint: str) -> None:
         await self._writer.run(scores.begin, job, metrics, fingerprint)
 
     async def save_rubric(self, task: str, rubric: Rubric) -> None:
@@ -29,7 +31,7 @@ class Results:
     async def save_claims(self, job: Job, claims: Sequence[Claim]) -> None:
         await self._writer.run(scores.save_claims, job, claims)
 
-    async def save_counts(self, job: Job, counts: CitationCounts) -> None:
+    async def save_counts(self, job: Job, counts: Struct) -> None:
         await self._writer.run(scores.save_counts, job, counts)
 
     async def save_checked(self, job: Job, outcomes: Sequence[Checked]) -> None:
@@ -39,13 +41,11 @@ class Results:
     async def save_together(self, job: Job, numbers: Sequence[int], label: Label) -> None:
         await self._writer.run(scores.save_together, job, numbers, label)
 
-    async def finish_early(self, job: Job, metric: Metric, detail: CitationCounts) -> None:
+    async def finish_early(self, job: Job, metric: str, detail: Struct) -> None:
         """Finishes one metric of a job that has more to do."""
         await self._writer.run(scores.finish, job, [metric], detail)
 
-    async def finish(
-        self, job: Job, metrics: Sequence[Metric], outcome: RaceScore | CitationCounts | Unfinished
-    ) -> None:
+    async def finish(self, job: Job, metrics: Sequence[str], outcome: Struct | Unfinished) -> None:
         finished = not isinstance(outcome, Unfinished)
         self._dispatcher.forecast.end(job, finished=finished)
         await self._writer.run(scores.finish, job, metrics, outcome)

@@ -4,7 +4,6 @@ from sqlite3 import Connection
 
 from drb_async.records.identity import digest
 from drb_async.records.reports import Report
-from drb_async.records.scores import Metric
 from drb_async.store.packing import pack
 from drb_async.store.reports import save_report
 
@@ -22,11 +21,11 @@ def add_report(db: Connection, report: Report, task: str) -> None:
         )
 
 
-def forget(db: Connection, agent: str, metric: Metric) -> bool:
+def forget(db: Connection, agent: str, metric: str) -> bool:
     """Makes room for the agent's new rows, and says whether there were old ones."""
-    found = db.execute("DELETE FROM results WHERE agent = ? AND metric = ?", (agent, metric)).rowcount
-    if metric == "fact":
-        db.execute("DELETE FROM verdicts WHERE agent = ?", (agent,))
+    own = "FROM results WHERE agent = ?1 AND metric = ?2"
+    db.execute(f"DELETE FROM verdicts WHERE agent = ?1 AND family IN (SELECT family {own})", (agent, metric))
+    found = db.execute(f"DELETE {own}", (agent, metric)).rowcount
     db.execute(
         "DELETE FROM reports WHERE agent = ?1 AND task NOT IN (SELECT task FROM results WHERE agent = ?1)",
         (agent,),

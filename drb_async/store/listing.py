@@ -43,6 +43,7 @@ class StoredResult(Struct, frozen=True):
     problem: str
     detail: str | None  # JSON
     fingerprint: str
+    family: str
 
 
 class StoredClaim(Struct, frozen=True, array_like=True, gc=False):
@@ -96,8 +97,8 @@ def reports(db: Connection) -> list[StoredReport]:
 def results(db: Connection) -> Iterator[StoredResult]:
     """A report's results come together, replicate by replicate."""
     rows = db.execute(
-        """SELECT agent, task, metric, replicate, unfinished, problem, detail, fingerprint FROM results
-           ORDER BY agent, task, replicate, metric"""
+        """SELECT agent, task, metric, replicate, unfinished, problem, detail, fingerprint, family
+           FROM results ORDER BY agent, task, replicate, metric"""
     )
     return (StoredResult(*row) for row in rows)
 

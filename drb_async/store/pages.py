@@ -85,9 +85,10 @@ def elsewhere(db: Connection, site: str) -> list[str]:
     return [url for (url,) in rows]
 
 
-def note_read(db: Connection, job: Job, cited: str, url: str) -> None:
-    """The report's verdicts on the `cited` page rest on this one too, or on its absence."""
-    db.execute("REPLACE INTO reads VALUES (?, ?, ?, ?, ?)", (job.agent, job.task, job.replicate, cited, url))
+def note_read(db: Connection, job: Job, url: str, cited: str) -> None:
+    """The job's results, and its verdicts on any `cited` page, rest on this page or on its absence."""
+    row = job.agent, job.task, job.replicate, job.purpose, cited, url
+    db.execute("REPLACE INTO reads VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
 def save(db: Connection, page: Page) -> None:
@@ -121,22 +122,19 @@ def _lacked(db: Connection) -> set[str]:
     return {url for (url,) in db.execute("SELECT url FROM reads WHERE url NOT IN (SELECT url FROM pages)")}
 
 
-def resting_on(db: Connection, url: str) -> list[tuple[str, str, int, str]]:
-    """The agent, task, replicate and cited page of the checked claims that rest on this page."""
+def resting_on(db: Connection, url: str) -> list[tuple[str, str, int, str, str]]:
+    """The agent, task, replicate, family and cited page of whatever rests on this page."""
     return db.execute(
-        """SELECT agent, task, replicate, page FROM verdicts WHERE page = ?1 AND link NOT NULL
-           UNION SELECT agent, task, replicate, cited FROM reads WHERE url = ?1""",
+        """SELECT agent, task, replicate, family, page FROM verdicts WHERE page = ?1 AND link NOT NULL
+           UNION SELECT agent, task, replicate, family, cited FROM reads WHERE url = ?1""",
         (url,),
     ).fetchall()
 
 
 def _reopen(db: Connection, url: str) -> None:
-    report = "agent = ? AND task = ? AND replicate = ?"
+    report = "agent = ? AND task = ? AND replicate = ? AND family = ?"
     for row in resting_on(db, url):
-        db.execute(
-            f"UPDATE results SET unfinished = ? WHERE {report} AND metric != 'race'",
-            (Cause.PENDING, *row[:3]),
-        )
+        db.execute(f"UPDATE results SET unfinished = ? WHERE {report}", (Cause.PENDING, *row[:4]))
         db.execute(
             f"""UPDATE verdicts SET link = NULL, verdict = NULL, relevant = NULL, reason = NULL,
                 evidence = NULL, unfinished = NULL WHERE {report} AND page = ?""",

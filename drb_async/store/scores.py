@@ -9,7 +9,7 @@ from drb_async.errors import Cause, Unfinished
 from drb_async.records.calls import Job
 from drb_async.records.identity import page_url
 from drb_async.records.reports import Claim
-from drb_async.records.scores import Checked, CitationCounts, Label, Metric, RaceScore
+from drb_async.records.scores import Checked, Label
 
 _REPORT = "agent = ? AND task = ? AND replicate = ?"
 
@@ -18,18 +18,16 @@ def _report(job: Job) -> tuple[str, str, int]:
     return job.agent, job.task, job.replicate
 
 
-def begin(db: Connection, job: Job, metrics: Sequence[Metric], fingerprint: str) -> None:
+def begin(db: Connection, job: Job, metrics: Sequence[str], fingerprint: str) -> None:
     """Marks the rows that follow as made under this fingerprint."""
     db.executemany(
-        """INSERT OR IGNORE INTO results (agent, task, replicate, metric, fingerprint, unfinished)
-           VALUES (?, ?, ?, ?, ?, ?)""",
-        [(*_report(job), metric, fingerprint, Cause.PENDING) for metric in metrics],
+        """INSERT OR IGNORE INTO results (agent, task, replicate, family, metric, fingerprint, unfinished)
+           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        [(*_report(job), job.purpose, metric, fingerprint, Cause.PENDING) for metric in metrics],
     )
 
 
-def finish(
-    db: Connection, job: Job, metrics: Sequence[Metric], outcome: RaceScore | CitationCounts | Unfinished
-) -> None:
+def finish(db: Connection, job: Job, metrics: Sequence[str], outcome: msgspec.Struct | Unfinished) -> None:
     """Ends what `begin` began. A failure never replaces a finished result."""
     for metric in metrics:
         if isinstance(outcome, Unfinished):
@@ -58,8 +56,8 @@ def save_claims(db: Connection, job: Job, claims: Sequence[Claim]) -> None:
         # An upgraded library splits the report differently, so the old numbers mean other claims.
         db.execute(f"DELETE FROM verdicts WHERE {_REPORT}", _report(job))
         db.execute(
-            f"UPDATE results SET unfinished = ? WHERE {_REPORT} AND metric != 'race'",
-            (Cause.PENDING, *_report(job)),
+            f"UPDATE results SET unfinished = ? WHERE {_REPORT} AND family = ?",
+            (Cause.PENDING, *_report(job), job.purpose),
         )
     rows = [
         (c.text, c.url, c.url and page_url(c.url), c.inherited, c.start, c.end, c.context, c.marker)
@@ -68,17 +66,18 @@ def save_claims(db: Connection, job: Job, claims: Sequence[Claim]) -> None:
     # One statement, because this thread waits for the interpreter's lock after each.
     columns = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(8))
     db.execute(
-        f"""INSERT OR IGNORE INTO verdicts (agent, task, replicate, number, claim, url, page, inherited,
-            span_start, span_end, context, marker) SELECT ?, ?, ?, key, {columns} FROM json_each(?)""",
-        (*_report(job), msgspec.json.encode(rows).decode()),
+        f"""INSERT OR IGNORE INTO verdicts (agent, task, replicate, family, number, claim, url, page,
+            inherited, span_start, span_end, context, marker) SELECT ?, ?, ?, ?, key, {columns}
+            FROM json_each(?)""",
+        (*_report(job), job.purpose, msgspec.json.encode(rows).decode()),
     )
 
 
-def save_counts(db: Connection, job: Job, counts: CitationCounts) -> None:
+def save_counts(db: Connection, job: Job, counts: msgspec.Struct) -> None:
     """For a report that may be ranked before it is finished."""
     db.execute(
-        f"UPDATE results SET detail = ? WHERE {_REPORT} AND metric != 'race'",
-        (msgspec.json.encode(counts).decode(), *_report(job)),
+        f"UPDATE results SET detail = ? WHERE {_REPORT} AND family = ?",
+        (msgspec.json.encode(counts).decode(), *_report(job), job.purpose),
     )
 
 

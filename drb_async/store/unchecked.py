@@ -12,7 +12,7 @@ class UncheckedPage(Struct, frozen=True):
     url: str
     cause: Cause
     detail: str
-    pairs: int  # of a statement and this page
+    pairs: int  # of a statement and this page, or results that wanted it
     settled: bool  # so only --refetch tries it again
 
 
@@ -34,14 +34,16 @@ def failed(db: Connection, url: str, cause: Cause, detail: str) -> float:
 
 
 def listed(db: Connection) -> list[UncheckedPage]:
-    """Those that some pair lacks, the most cited first."""
+    """Those that some result lacks, the most cited first."""
     rows = db.execute(
         """WITH lacking AS (SELECT * FROM verdicts WHERE replicate = 0
                 AND (unfinished NOT NULL OR link = 'unchecked')),
                 needed (url) AS (SELECT page FROM lacking UNION ALL SELECT reads.url FROM lacking
-                                 JOIN reads USING (agent, task, replicate) WHERE cited = page)
+                                 JOIN reads USING (agent, task, replicate) WHERE cited = page
+                                 UNION ALL SELECT url FROM reads WHERE cited = '' AND replicate = 0)
            SELECT url, cause, unchecked.detail, count(*), link NOT NULL
            FROM needed JOIN unchecked USING (url) LEFT JOIN pages USING (url)
+           WHERE coalesce(link, 'unchecked') = 'unchecked'
            GROUP BY url ORDER BY count(*) DESC, url"""
     )
     return [

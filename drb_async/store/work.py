@@ -4,18 +4,14 @@ import secrets
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from drb_async.records.scores import FAMILY, Family
 from drb_async.store import answerers
 from drb_async.store.listing import StoredReport, StoredResult
 
 
-def has_results(db: Connection, family: Family) -> bool:
-    query = {
-        "race": "SELECT 1 FROM results WHERE metric = 'race' AND unfinished IS NULL",
-        "citations": """SELECT 1 FROM results WHERE metric != 'race' AND unfinished IS NULL
-                        UNION ALL SELECT 1 FROM verdicts WHERE verdict NOT NULL""",
-    }
-    return db.execute(f"{query[family]} LIMIT 1").fetchone() is not None
+def has_results(db: Connection, family: str) -> bool:
+    query = """SELECT 1 FROM results WHERE family = ?1 AND unfinished IS NULL
+               UNION ALL SELECT 1 FROM verdicts WHERE family = ?1 AND verdict NOT NULL LIMIT 1"""
+    return db.execute(query, (family,)).fetchone() is not None
 
 
 def has_bought_from(db: Connection, model: str) -> bool:
@@ -24,17 +20,19 @@ def has_bought_from(db: Connection, model: str) -> bool:
 
 
 def discard(db: Connection, stale: Iterable[StoredResult]) -> None:
-    """The replies behind these results stay in the memo."""
+    """The replies behind these results stay in the cache."""
     for result in stale:
         where = (result.agent, result.task, result.replicate)
         db.execute(
             "DELETE FROM results WHERE agent = ? AND task = ? AND replicate = ? AND metric = ?",
             (*where, result.metric),
         )
-        answerers.forget(db, result.agent, result.task, FAMILY[result.metric])
-        if result.metric != "race":
-            for table in ("verdicts", "reads"):
-                db.execute(f"DELETE FROM {table} WHERE agent = ? AND task = ? AND replicate = ?", where)
+        answerers.forget(db, result.agent, result.task, result.family)
+        for table in ("verdicts", "reads"):
+            db.execute(
+                f"DELETE FROM {table} WHERE agent = ? AND task = ? AND replicate = ? AND family = ?",
+                (*where, result.family),
+            )
 
 
 def clear(db: Connection) -> None:
@@ -43,7 +41,7 @@ def clear(db: Connection) -> None:
         db.execute(f"DELETE FROM {table}")
 
 
-def redraw(db: Connection, family: Family, chosen: Iterable[StoredReport]) -> None:
+def redraw(db: Connection, family: str, chosen: Iterable[StoredReport]) -> None:
     """At random, since a count could meet the replies that another --out forced and --reuse brought."""
     draw = 1 + secrets.randbits(48)
     db.executemany(

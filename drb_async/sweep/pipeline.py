@@ -15,7 +15,7 @@ from drb_async.hub.hub import Hub, holding
 from drb_async.judges.judge import Judge
 from drb_async.judges.siblings import attempt
 from drb_async.judges.tokens import OUTSIZED
-from drb_async.metrics.citations.check import Checker
+from drb_async.metrics.citations.check import Checker, citation_judge
 from drb_async.metrics.citations.official.extraction import extract_claims
 from drb_async.metrics.citations.official.validation import Validator
 from drb_async.metrics.race import arithmetic
@@ -44,7 +44,8 @@ class Pipeline:
         if methods.is_official("citations"):
             self._validator = Validator(self._judge_of("citations"), self._web, methods.prompts)
         elif method := methods.of.get("citations"):
-            self._checker = Checker(hub, self._web, method, settings, self.judges.get(method.judge))
+            judge = citation_judge(hub, self.judges.get(method.judge), method.evidence, settings.local_model)
+            self._checker = Checker(hub, self._web, judge, method.evidence)
 
     async def run(self, work: Work) -> None:
         """Evaluates every agent's report on one task. What it cannot finish stays unfinished in run.db."""

@@ -74,7 +74,7 @@ def _labelled(row: Row) -> Labelled | None:
 
 
 async def judge_labelled(
-    checker: Checker, rows: Sequence[Labelled], on_row: Callable[[], object] = lambda: None
+    checker: Checker, rows: Sequence[Labelled], at_once: int, on_row: Callable[[], object] = lambda: None
 ) -> list[Outcome]:
     """For each row a verdict, None if the judge found its source unusable, or why it is unfinished."""
     outcomes: list[Outcome] = [None] * len(rows)
@@ -89,5 +89,5 @@ async def judge_labelled(
             outcomes[place] = found if isinstance(found, Unfinished) else found[0]
             on_row()
 
-    await each(work, range(min(checker.window, len(rows))))
+    await each(work, range(min(at_once, len(rows))))
     return outcomes

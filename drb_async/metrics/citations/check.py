@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from drb_async.judges.judge import Judge
 from drb_async.judges.siblings import attempt, each, finished
 from drb_async.metrics.citations.hosted import HostedJudge
 from drb_async.metrics.citations.verdicts import (
+    CitationJudge,
     Outcome,
     Provisional,
     Statement,
@@ -24,13 +25,9 @@ from drb_async.records.calls import Job
 from drb_async.records.identity import page_url
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim
-from drb_async.records.scores import Checked, Method, Verdict
-from drb_async.settings import Settings
+from drb_async.records.scores import Checked, Evidence, Verdict
 from drb_async.web.companions import companion
 from drb_async.web.web import Web
-
-if TYPE_CHECKING:
-    from drb_async.metrics.citations.keyless import KeylessJudge
 
 # Part of every result's fingerprint. Raise it when verdicts would change.
 VERSION = "1"
@@ -46,21 +43,22 @@ def by_source(claims: Sequence[Claim], *, audit: bool) -> dict[str | None, list[
     return sources
 
 
+def citation_judge(
+    hub: Hub, judge: Judge | None, evidence: Evidence | None, local_model: Path | None
+) -> CitationJudge:
+    """The hosted judge, or with none the local one."""
+    if judge:
+        return HostedJudge(judge, choose_passages=evidence in (None, "passages"))
+    from drb_async.metrics.citations.local.judge import LocalJudge  # it loads numpy
+
+    return LocalJudge(hub, local_model)
+
+
 class Checker:
     """Every step is deterministic, so that a resumed run asks the same questions and finds them answered."""
 
-    def __init__(self, hub: Hub, web: Web, method: Method, settings: Settings, judge: Judge | None) -> None:
-        self._hub, self._web = hub, web
-        self._evidence = method.evidence or "passages"
-        # Enough pages in memory to keep every slot of the judge full, and no more.
-        self.window = 2 * settings.concurrency
-        self._judge: HostedJudge | KeylessJudge
-        if judge:
-            self._judge = HostedJudge(judge, choose_passages=self._evidence == "passages")
-        else:
-            from drb_async.metrics.citations import keyless  # it loads numpy
-
-            self._judge = keyless.KeylessJudge(hub, settings.local_model)
+    def __init__(self, hub: Hub, web: Web, judge: CitationJudge, evidence: Evidence | None) -> None:
+        self._hub, self._web, self._judge, self._evidence = hub, web, judge, evidence
 
     async def check_report(self, job: Job, claims: Sequence[Claim], *, audit: bool) -> Unfinished | None:
         """Saves what becomes of each claim.
@@ -141,7 +139,7 @@ class Checker:
                 return None
             raise
         finally:
-            await self._hub.pages.note_read(job, abstract, paper)
+            await self._hub.pages.note_read(job, paper, abstract)
         return await self._judge_stored(job, paper, claims, audit=audit) if link is Link.READABLE else link
 
     async def _judge_stored(

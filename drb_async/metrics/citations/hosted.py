@@ -90,7 +90,6 @@ class HostedJudge:
         return dict.fromkeys(claims, wider if isinstance(wider, Unfinished) else None)
 
     async def together(self, job: Job, claim: Claim, parts: Sequence[Verdict]) -> Verdict:
-        """The verdict on what several partial verdicts point at. Seeing more cannot make it weaker."""
         passages = [Passage(part.evidence, after_gap=place > 0) for place, part in enumerate(parts)]
         question = Question([claim], passages)
         answer = await self._judge.ask(job, question.request(self._judge.model), question.parse)

@@ -1,11 +1,14 @@
-"""What verdicts mean beside one another."""
+"""What a citation judge gives, and what its verdicts mean beside one another."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Protocol
 
 from msgspec import Struct
 
 from drb_async.errors import Unfinished
+from drb_async.records.calls import Job
+from drb_async.records.pages import Page
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Label, Verdict
 
@@ -14,6 +17,14 @@ Outcome = Verdict | Unfinished | None
 
 # One part of a source may lack what another states. A conflict outweighs support for some of a claim.
 _STRENGTH = ("absent", "partial", "contradicted", "supported")
+
+
+class CitationJudge(Protocol):
+    async def outcomes(self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool) -> list[Outcome]:
+        """One for each claim. With `audit`, it also looks for the rest of a partly supported one."""
+
+    async def together(self, job: Job, claim: Claim, parts: Sequence[Verdict]) -> Verdict:
+        """The verdict on what several partial verdicts point at. Seeing more cannot make it weaker."""
 
 
 class Provisional(Unfinished):

@@ -36,7 +36,9 @@ _PANELS: dict[str, type[Panel]] = {"race": RacePanel, "citations": CitationPanel
 def write_page(db: Connection, run: Run, summary: Summary, folder: Folder) -> None:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined  # only writing needs it
 
-    panels = {name: _PANELS[name](db, run.metrics, partial(write_file, folder)) for name in run.methods}
+    panels: dict[str, Panel] = {
+        name: _PANELS[name](db, run.metrics, partial(write_file, folder)) for name in run.methods
+    }
     tasks, by_task = write_tasks(db, run, folder), grids(run, summary)
     # Names are never keys, since JavaScript gives some keys a meaning of its own.
     agents = [(agent, write_agent(db, run, agent, folder, panels)) for agent in run.reports]

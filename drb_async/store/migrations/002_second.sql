@@ -26,19 +26,25 @@ CREATE TABLE unchecked (
     failing_since REAL                  -- when a real request first failed
 ) WITHOUT ROWID;
 
--- Further pages that a report's results rest on, or had to do without.
+-- A family is the metrics that share a judge, and one report's results in it are made together.
+ALTER TABLE results ADD COLUMN family TEXT NOT NULL DEFAULT 'citations';
+UPDATE results SET family = 'race' WHERE metric = 'race';
+ALTER TABLE verdicts ADD COLUMN family TEXT NOT NULL DEFAULT 'citations';
+
+-- The pages that results rest on, or had to do without, besides those in `verdicts`.
 CREATE TABLE reads (
     agent TEXT NOT NULL,
     task TEXT NOT NULL,
     replicate INTEGER NOT NULL,
-    cited TEXT NOT NULL,                -- the page for whose claims it was read, such as an arXiv abstract
+    family TEXT NOT NULL,
+    cited TEXT NOT NULL,                -- the page for whose claims it was read, if any: an arXiv abstract
     url TEXT NOT NULL,
-    PRIMARY KEY (agent, task, replicate, cited, url),
+    PRIMARY KEY (agent, task, replicate, family, cited, url),
     FOREIGN KEY (agent, task) REFERENCES reports ON DELETE CASCADE
 ) WITHOUT ROWID;
 CREATE INDEX reads_by_url ON reads (url);
 INSERT INTO reads
-SELECT DISTINCT agent, task, replicate, page,
+SELECT DISTINCT agent, task, replicate, family, page,
     'https://arxiv.org/pdf/' || rtrim(substr(id, 1, instr(id || '?', '?') - 1), '/')
 FROM (
     SELECT *, iif(page LIKE '%arxiv.org/abs/%', substr(page, instr(lower(page), '/abs/') + 5),

@@ -7,10 +7,11 @@ import pytest
 from drb_async.errors import Cause, StorageError, Unfinished
 from drb_async.hub.hub import open_hub
 from drb_async.judges.judge import Judge
-from drb_async.metrics.citations import hosted, keyless
+from drb_async.metrics.citations import hosted
 from drb_async.metrics.citations.calibrate import Labelled, judge_labelled
-from drb_async.metrics.citations.check import Checker
+from drb_async.metrics.citations.check import Checker, citation_judge
 from drb_async.metrics.citations.estimate import expected_load
+from drb_async.metrics.citations.local import judge as local
 from drb_async.records.calls import Job
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim, Report, Task
@@ -87,7 +88,7 @@ def desk(tmp_path, provider):
             await hub.writer.run(reports.save_report, Report("agent", "1", "Prompt", "Text"), "task")
             judge = None if model.provider == "local" else Judge(hub, model, settings)
             desk = Desk(
-                hub, Checker(hub, Web(hub, settings), Method("fast", model, evidence), settings, judge)
+                hub, Checker(hub, Web(hub, settings), citation_judge(hub, judge, evidence, None), evidence)
             )
             await desk.store(pages or {})
             try:
@@ -322,7 +323,7 @@ async def test_labelled_rows_take_the_path_of_a_run(desk, provider):
     done = []
     async with desk(concurrency=1) as d:
         rows = [Labelled(claim, source, "supported") for claim, source in pairs]
-        deep, wall, refused, absent = await judge_labelled(d.checker, rows, lambda: done.append(1))
+        deep, wall, refused, absent = await judge_labelled(d.checker, rows, 4, lambda: done.append(1))
     assert (deep.label, wall, refused.cause, absent.label) == ("supported", None, Cause.REFUSED, "absent")
     assert len(done) == 4
 
@@ -355,8 +356,8 @@ def local_calls(monkeypatch):
             calls.append(len(claims))
             return [Verdict("supported" if claim.text in page.text else "absent", True) for claim in claims]
 
-    monkeypatch.setattr(keyless, "fetch_model", lambda folder: folder)
-    monkeypatch.setattr(keyless, "LocalJudge", Substring)
+    monkeypatch.setattr(local, "fetch_model", lambda folder: folder)
+    monkeypatch.setattr(local, "LocalModel", Substring)
     return calls
 
 

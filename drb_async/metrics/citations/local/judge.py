@@ -1,26 +1,38 @@
-"""The `local` judge."""
+"""The `local` judge. It runs off the event loop, one call at a time, and its verdicts are cached."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
+import anyio.to_thread
+import msgspec
+
+from drb_async.errors import Cause, Unfinished, UsageError
+from drb_async.hub.gate import Gate
+from drb_async.hub.hub import Hub, holding
 from drb_async.judges.entailment.download import fetch_model
 from drb_async.judges.entailment.model import EntailmentModel
+from drb_async.judges.siblings import in_groups
 from drb_async.metrics.citations.local.decision import decide
 from drb_async.metrics.citations.local.findings import examine
 from drb_async.metrics.citations.local.lexicon import Lexicon
 from drb_async.metrics.citations.local.source import Source
-from drb_async.records.pages import Page
+from drb_async.metrics.citations.verdicts import Outcome, stronger
+from drb_async.records.calls import Job
+from drb_async.records.identity import digest
+from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Verdict
 
-__all__ = ["VERSION", "LocalJudge", "fetch_model"]
+__all__ = ["VERSION", "LocalJudge", "LocalModel", "fetch_model"]
 
 # Part of every stored verdict's key: raise it with any change that can alter a verdict.
 VERSION = "3"
+# A thread cannot be interrupted, so this bounds how long a stop takes.
+_CLAIMS_A_CALL = 8
 
 
-class LocalJudge:
+class LocalModel:
     def __init__(self, folder: Path) -> None:
         """`folder` is one that `fetch_model` returned."""
         self._model = EntailmentModel(folder)
@@ -33,3 +45,42 @@ class LocalJudge:
         examined = (examine(source, claim.text, claim.context) for claim in claims)
         nothing = Verdict("absent", False, "The claim or the page has no words to compare.")
         return [decide(findings, self._model.read) if findings else nothing for findings in examined]
+
+
+class LocalJudge:
+    def __init__(self, hub: Hub, folder: Path | None) -> None:
+        self._hub, self._folder = hub, folder
+        self._turn = Gate(1)
+
+    async def outcomes(self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool) -> list[Outcome]:
+        """It reads the whole page, so the audit needs no further look."""
+        found: list[Outcome] = []
+        for group in in_groups(claims, _CLAIMS_A_CALL):
+            found += await self._verdicts(job, group, page)
+        return found
+
+    async def together(self, job: Job, claim: Claim, parts: Sequence[Verdict]) -> Verdict:
+        page = Page("", Link.READABLE, "pages", "\n".join(part.evidence for part in parts))
+        [verdict] = await self._verdicts(job, [claim], page)
+        return stronger(parts[0], verdict)
+
+    async def _verdicts(self, job: Job, claims: Sequence[Claim], page: Page) -> list[Verdict]:
+        asked = [(claim.text, claim.context) for claim in claims]
+        key = digest("local", VERSION, page.title, page.text, asked, job.draw)
+        # The turn comes first, because `recall` is what refuses once the run has stopped.
+        async with self._turn.slot(job.rank):
+            stored = await self._hub.calls.recall(key, job)
+            if isinstance(stored, str):
+                return msgspec.json.decode(stored, type=list[Verdict])
+            async with holding(self._hub, stored):
+                try:
+                    verdicts = await anyio.to_thread.run_sync(lambda: self._model.verdicts(claims, page))
+                except UsageError as no_model:
+                    await self._hub.stop(Cause.CREDENTIALS, str(no_model))
+                    raise Unfinished(Cause.CREDENTIALS, str(no_model)) from None
+                await self._hub.calls.keep_free_reply(key, "local", msgspec.json.encode(verdicts).decode())
+                return verdicts
+
+    @cached_property
+    def _model(self) -> LocalModel:
+        return LocalModel(fetch_model(self._folder))

@@ -1,8 +1,8 @@
 import pytest
 
-from drb_async.metrics.citations.local.judge import LocalJudge, fetch_model
+from drb_async.metrics.citations.local.judge import LocalModel, fetch_model
 
 
 @pytest.fixture(scope="session")
 def judge():
-    return LocalJudge(fetch_model(None))
+    return LocalModel(fetch_model(None))
