@@ -8,7 +8,7 @@ from typing import Any
 import anyio.to_thread
 from msgspec.structs import replace
 
-from drb_async.cluster.address import parse_cluster
+from drb_async.cluster import parse_cluster
 from drb_async.reports.benchmark import Progress as Downloading
 from drb_async.reports.files import Fields, default_paths, find_agents, read_reports, reports_from_memory
 from drb_async.results.records import Summary
@@ -36,7 +36,7 @@ async def start(
     settings = with_example(settings)
     ask_workers = None
     if settings.cluster and isinstance(parse_cluster(settings.cluster), str):
-        from drb_async.cluster.session import check_on_a_worker
+        from drb_async.cluster.client import check_on_a_worker
 
         ask_workers = check_on_a_worker
     async with open_sweep(settings, _source(settings, reports), on_download, ask_workers) as sweep:
@@ -47,7 +47,7 @@ async def finish(sweep: Sweep) -> tuple[Ending, Summary]:
     """Does the work, and writes the outputs however far it got."""
     where = _in_this_process
     if sweep.settings.cluster and sweep.agenda:
-        from drb_async.cluster.session import on_workers
+        from drb_async.cluster.client import on_workers
 
         where = on_workers
     async with where(sweep) as evaluate:

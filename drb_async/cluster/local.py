@@ -1,4 +1,4 @@
-"""`--cluster local:N`: a scheduler and N workers on loopback.
+"""`--cluster local:N`: a scheduler in this process and N workers, on loopback. As a program, one worker.
 
 Dask's LocalCluster would run the user's script again in each worker, and hand them the terminal's Ctrl-C.
 """
@@ -7,103 +7,100 @@ import asyncio
 import logging
 import os
 import pickle
+import signal
 import sys
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
-from tempfile import TemporaryDirectory
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from subprocess import PIPE, STDOUT
+from typing import Any
 
 import anyio
-from distributed import Security
+import dask
+from distributed import Scheduler, Security, Worker
 
-from drb_async.cluster.dialling import Dialler
-from drb_async.errors import Cause, Unfinished, UsageError
+from drb_async.errors import Cause
+from drb_async.hub.hub import Hub
 
 log = logging.getLogger(__name__)
-COMMAND = (sys.executable, "-P", "-m", "drb_async.cluster.node")
-_SETTINGS = {
-    "DASK_LOGGING__DISTRIBUTED": "warning",
+COMMAND = (sys.executable, "-P", "-m", "drb_async.cluster.local")
+_LOOPBACK: dict[str, Any] = {"host": "127.0.0.1", "protocol": "tls", "dashboard_address": "127.0.0.1:0"}
+_CONFIG = {
     # Dask always opens a port for HTTP. With no routes it serves nothing.
-    "DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES": "[]",
-    "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]",
-    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
-    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
 }
+_STARTED = b"started\n"
 
 
 @asynccontextmanager
-async def local_cluster(
-    workers: int, on_fewer: Callable[[], None], stop: Callable[[Unfinished], None]
-) -> AsyncIterator[Dialler]:
-    """A worker that dies is replaced. `on_fewer` is told of one that does not start."""
+async def local_cluster(workers: int, hub: Hub) -> AsyncIterator[tuple[str, Security]]:
     # Whoever can connect to Dask can run code, and other users of this machine can reach loopback.
     security = Security.temporary()
-    scheduler: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+    with dask.config.set(_CONFIG):
+        scheduler = await Scheduler(
+            port=0, dashboard=False, allowed_failures=1, security=security, **_LOOPBACK
+        )
+    unstartable = 0
 
     async def keep_worker() -> None:
-        try:
-            while True:
-                async with _Node() as node:
-                    await node.start(await asyncio.shield(scheduler), security, folder)
-                    await node.ended()
-        except (UsageError, OSError) as error:  # raised, it would abandon the others' paid calls
-            log.warning("%s", error)
-            on_fewer()
+        nonlocal unstartable
+        while await _run_worker(scheduler.address, security):
+            pass
+        unstartable += 1
+        if unstartable == workers:
+            await hub.stop(Cause.OUTAGE, "No local Dask worker would start. run.log has their output.")
 
-    async def watch_scheduler() -> None:
-        await first.ended()
-        stop(Unfinished(Cause.OUTAGE, "The local Dask scheduler has died, and its workers leave with it."))
-
-    with TemporaryDirectory(prefix="drb-cluster-", ignore_cleanup_errors=True) as folder:
-        async with _Node() as first, anyio.create_task_group() as group:
-            for _ in range(workers):
-                group.start_soon(keep_worker)
-            scheduler.set_result(await first.start(None, security, folder))
-            group.start_soon(watch_scheduler)
-            yield Dialler(scheduler.result(), security)
-            group.cancel_scope.cancel()
-
-
-class _Node:
-    async def __aenter__(self) -> "_Node":
-        self._process = await asyncio.create_subprocess_exec(
-            *COMMAND,
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-            env=os.environ | _SETTINGS | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            limit=1 << 24,
-            start_new_session=True,  # the first Ctrl-C lets paid calls finish
-        )
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        with suppress(ProcessLookupError):
-            self._process.kill()
+    keepers = [asyncio.create_task(keep_worker()) for _ in range(workers)]
+    try:
+        yield scheduler.address, security
+    finally:
+        for keeper in keepers:
+            keeper.cancel()
         with anyio.CancelScope(shield=True):
-            assert self._process.stdin
-            self._process.stdin.close()
-            await self._process.wait()
+            await asyncio.wait(keepers)
+            await scheduler.close()
 
-    async def start(self, scheduler: str | None, security: Security, folder: str) -> str:
-        """Returns its address. With no scheduler to join, it is the scheduler."""
-        assert self._process.stdin
-        with suppress(ConnectionError, RuntimeError):  # it has ended already, and its output says why
-            self._process.stdin.write(pickle.dumps((scheduler, security, folder)))
-        last = "no message"
-        async for last in self._lines():
-            if last.startswith("tls://"):
-                return last
-            log.info("Dask: %s", last)
-        raise UsageError(
-            f"--cluster: a local Dask process did not start ({last}).\n"
-            "run.log has its output. Ask for fewer workers, or leave --cluster out."
-        )
 
-    async def ended(self) -> None:
-        async for line in self._lines():
-            log.info("Dask: %s", line)
+async def _run_worker(scheduler: str, security: Security) -> bool:
+    """Returns when it has died, with whether it ever started."""
+    process = await asyncio.create_subprocess_exec(
+        *COMMAND,
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=STDOUT,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "DASK_LOGGING__DISTRIBUTED": "warning"},
+        limit=1 << 24,
+        start_new_session=True,  # the first Ctrl-C lets paid calls finish
+    )
+    assert process.stdin and process.stdout
+    started = False
+    try:
+        process.stdin.write(pickle.dumps((scheduler, security)))
+        async for line in process.stdout:
+            started |= line == _STARTED
+            log.info("Local worker: %s", line.decode(errors="replace").strip())
+    finally:
+        if process.returncode is None:
+            process.kill()
+        process.stdin.close()
+        await process.wait()
+    return started
 
-    async def _lines(self) -> AsyncIterator[str]:
-        assert self._process.stdout
-        async for line in self._process.stdout:
-            yield line.decode(errors="replace").strip()
+
+async def _work(scheduler: str, security: Security) -> None:
+    worker = await Worker(
+        scheduler, nthreads=1, memory_limit=0, death_timeout=60, security=security, **_LOOPBACK
+    )
+    os.write(1, _STARTED)
+    await worker.finished()  # as it does when the scheduler's process ends, even by kill -9
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    # A service manager signals every process of a service, and paid calls must be let finish.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    dask.config.set(_CONFIG)
+    anyio.run(_work, *pickle.load(sys.stdin.buffer), backend_options={"use_uvloop": sys.platform != "win32"})

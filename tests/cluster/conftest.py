@@ -1,42 +1,52 @@
 import os
+import re
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
+HERE = ((), "127.0.0.1")
+
 
 class Dask:
-    """A scheduler and workers as users start them, on loopback."""
+    """A scheduler and workers as users start them. A `machine` is a command's prefix and an address."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, config=None, machine=HERE):
         self.folder, self.processes = folder, []
         folder.mkdir()
-        self._start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json", env=keyless())
-        deadline = time.monotonic() + 60
-        while not (found := [w for w in self.output().split() if w.startswith("tcp://127.0.0.1:")]):
-            assert time.monotonic() < deadline, self.output()
-            time.sleep(0.05)
-        self.address = found[0]
+        self._start("scheduler", "--port", "0", env=keyless() | (config or {}), machine=machine)
+        self._wait_for("Scheduler at", 1)
+        self.address = re.search(r"Scheduler at: +(\S+)", self.output())[1]
 
-    def worker(self, *words, env=None):
+    def worker(self, env=None, machine=HERE):
         """Returns its process once the scheduler knows it."""
         before = self.output().count("Registered to")
         usual = ("--no-nanny", "--nthreads", "1", "--local-directory", self.folder)
-        process = self._start("worker", self.address, *usual, *words, env=env)
-        deadline = time.monotonic() + 60
-        while self.output().count("Registered to") == before:
-            assert time.monotonic() < deadline, self.output()
-            time.sleep(0.05)
+        process = self._start("worker", self.address, *usual, env=env, machine=machine)
+        self._wait_for("Registered to", before + 1)
         return process
 
     def output(self):
         return (self.folder / "dask.log").read_text()
 
-    def _start(self, role, *words, env):
-        private = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+
+    def _wait_for(self, words, count):
+        deadline = time.monotonic() + 60
+        while self.output().count(words) < count:
+            assert time.monotonic() < deadline, self.output()
+            time.sleep(0.05)
+
+    def _start(self, role, *words, env, machine):
+        prefix, host = machine
+        private = ("--host", host, "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
         with (self.folder / "dask.log").open("a") as log:
-            line = [sys.executable, "-m", f"distributed.cli.dask_{role}", *words, *private]
+            line = [*prefix, sys.executable, "-m", f"distributed.cli.dask_{role}", *words, *private]
             process = subprocess.Popen(line, cwd=self.folder, env=env, stdout=log, stderr=log)
         self.processes.append(process)
         return process
@@ -47,10 +57,7 @@ def keyless():
 
 
 @pytest.fixture
-def dask(study):
-    made = Dask(study.folder / "dask")
-    made.keyless = keyless()
-    yield made
-    for process in made.processes:
-        process.kill()
-        process.wait()
+def dask(study, request):
+    with closing(Dask(study.folder / "dask", getattr(request, "param", None))) as made:
+        made.keyless = keyless()
+        yield made

@@ -11,7 +11,7 @@ import pytest
 
 import drb_async
 from drb_async import UsageError
-from drb_async.cluster import dialling, placing
+from drb_async.cluster import client
 from tests.fakes.provider import KEY
 from tests.fakes.web import as_pdf, reply
 
@@ -72,8 +72,9 @@ def test_batches_and_the_local_judge_give_the_results_of_one_process(study, dask
         study.evaluate(cluster=dask.address, tier="batch", **JUDGES)
 
 
+@pytest.mark.parametrize("dask", [{"DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL": "8s"}], indirect=True)
 def test_frozen_worker_is_given_up_and_sends_nothing_when_it_wakes(study, dask, monkeypatch):
-    monkeypatch.setattr(dialling, "SILENCE_SECONDS", 6)
+    monkeypatch.setattr(client, "SILENCE_SECONDS", 6)
     provider = study.fill(tasks=2).provider
     study.evaluate(out="alone")
     calls = provider.count
@@ -90,25 +91,35 @@ def test_frozen_worker_is_given_up_and_sends_nothing_when_it_wakes(study, dask, 
         assert run.result().complete
     assert study.published() == study.published(study.folder / "alone")
     frozen.send_signal(signal.SIGCONT)
+    frozen.wait(60)  # it finds that the scheduler has dropped it
+    assert provider.count == 2 * calls + 2
 
-    # By the time it has served another run, it has dealt with all that it found on waking.
-    dask.processes[-1].terminate()
-    dask.processes[-1].wait()
-    assert study.evaluate(out="next", cluster=dask.address).complete
-    assert provider.count == 3 * calls + 2
+
+def test_dead_scheduler_ends_the_run(study, dask):
+    provider = study.fill().provider
+    dask.worker()
+    provider.hold()
+    process = study.start("run", "--cluster", dask.address, "--concurrency", 2)
+    provider.wait_until(lambda: provider.held == 2, 90)
+    dask.processes[0].kill()
+    provider.release()
+    done = study.finish(process)
+    assert done.returncode == 4
+    assert "scheduler has stopped answering" in done.stderr
 
 
 def test_unfit_workers_are_named_once_with_the_way_out(study, dask, monkeypatch):
     study.fill(agents=1, tasks=1)
     options = JUDGES | {"cluster": dask.address}
-    monkeypatch.setattr(placing, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(client, "PATIENCE_SECONDS", 0)
     results = study.evaluate(**options)
     assert results.exit_status == 4
     assert "no worker" in results.message
-    monkeypatch.setattr(placing, "FIRST_WAIT_SECONDS", 60)
+    monkeypatch.setattr(client, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(client, "POLL_SECONDS", 0.1)
 
     older = shutil.copytree(Path(drb_async.__file__).parent, study.folder / "older/drb_async")
-    (older / "race/compare.txt").write_text("Another prompt.")
+    (older / "extra.txt").write_text("Another prompt.")
     (study.folder / "bare/drb_async").mkdir(parents=True)
     (study.folder / "bare/drb_async/__init__.py").write_text("raise ModuleNotFoundError('not here')")
     for env, more, message in [
@@ -132,7 +143,7 @@ def test_unfit_workers_are_named_once_with_the_way_out(study, dask, monkeypatch)
 
 
 def test_scheduler_that_does_not_answer_is_named(study, monkeypatch):
-    monkeypatch.setattr(dialling, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(client, "CONNECT_SECONDS", 0.2)
     study.fill(agents=1, tasks=1)
     with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as mute:
         closed.bind(("127.0.0.1", 0))

@@ -1,13 +1,13 @@
 import asyncio
 import inspect
+import re
 import time
 from contextlib import asynccontextmanager
-from typing import get_args
 
 import pytest
 from distributed.comm import connect, listen
 
-from drb_async.cluster.line import LEASING, Cut, Line
+from drb_async.cluster.rpc import LEASING, Caller, Disconnected, Proxy, serve
 from drb_async.errors import Cause, StorageError, Unfinished
 from drb_async.hub.hub import open_hub
 from drb_async.hub.leases import Leases
@@ -17,28 +17,28 @@ pytestmark = pytest.mark.anyio
 
 
 @asynccontextmanager
-async def line_to(services, silence=30):
+async def hub_with(services, silence=30):
     ended = asyncio.Event()
 
     async def attend(comm):
-        await Line(comm, silence).serve(services, ended.set)
+        await serve(services, comm, silence)
+        ended.set()
 
     async with listen("tcp://127.0.0.1:0", attend) as listener:
-        line = Line(await connect(listener.contact_address), silence)
-        serving = asyncio.create_task(line.serve({}))
+        caller = Caller(await connect(listener.contact_address), silence)
+        listening = asyncio.create_task(caller.listen())
         await asyncio.sleep(0)
         try:
-            yield line
+            yield Proxy(caller)
         finally:
-            serving.cancel()
+            listening.cancel()
             await ended.wait()
 
 
-async def test_every_coroutine_of_the_hub_that_returns_a_lease_is_known_to(tmp_path):
+async def test_every_coroutine_of_the_hub_that_grants_a_lease_is_known_to(tmp_path):
     async with open_hub(Settings(out=tmp_path)) as hub:
-        results = {name: inspect.signature(one).return_annotation for name, one in hub.services().items()}
-    numbers = {name for name, kind in results.items() if int in (kind, *get_args(kind))}
-    assert numbers - {"calls.times_cut_off", "pages.text_bytes"} == LEASING
+        sources = {name: inspect.getsource(one) for name, one in hub.services().items()}
+    assert {name for name in sources if re.search(r"leases\.(grant|exclusive)", sources[name])} == LEASING
 
 
 async def test_thousands_of_calls_wait_at_once_and_block_no_other():
@@ -51,10 +51,10 @@ async def test_thousands_of_calls_wait_at_once_and_block_no_other():
     async def settle():
         gate.set()
 
-    async with line_to({"calls.admit": admit, "settle": settle}) as line:
-        waiting = asyncio.gather(*(line.call("calls.admit", number) for number in range(5000)))
+    async with hub_with({"calls.admit": admit, "settle": settle}) as hub:
+        waiting = asyncio.gather(*(hub.calls.admit(number) for number in range(5000)))
         await asyncio.sleep(0)
-        await line.call("settle")
+        await hub.settle()
         assert await waiting == list(range(5000))
 
 
@@ -72,9 +72,9 @@ async def test_failures_cross(error, arrives, monkeypatch):
     async def load():
         raise error
 
-    async with line_to({"load": load}) as line:
+    async with hub_with({"load": load}) as hub:
         with pytest.raises(type(arrives)) as caught:
-            await line.call("load")
+            await hub.load()
     assert caught.value.args == arrives.args
 
 
@@ -85,16 +85,16 @@ async def test_cancelled_caller_keeps_no_lease_wherever_its_call_has_got_to(turn
     async def release(lease):
         leases.release(lease)
 
-    async with line_to({"calls.recall": leases.exclusive, "release": release}) as line:
-        call = asyncio.create_task(line.call("calls.recall", "key"))
+    async with hub_with({"calls.recall": leases.exclusive, "release": release}) as hub:
+        call = asyncio.create_task(hub.calls.recall("key"))
         for _ in range(turns):
             await asyncio.sleep(0)
         if not call.cancel():
-            line.tell("release", call.result())
-        assert await asyncio.wait_for(line.call("calls.recall", "key"), 10)
+            await hub.release(call.result())
+        assert await asyncio.wait_for(hub.calls.recall("key"), 10)
 
 
-async def test_cut_cancels_what_waits_and_lets_a_paid_reply_be_stored():
+async def test_disconnection_cancels_what_waits_and_lets_a_paid_reply_be_stored():
     seen, arrived = [], asyncio.Event()
 
     async def admit():
@@ -108,22 +108,22 @@ async def test_cut_cancels_what_waits_and_lets_a_paid_reply_be_stored():
         await asyncio.sleep(0.05)
         seen.append("stored")
 
-    async with line_to({"calls.admit": admit, "settle": settle}) as line:
-        calls = asyncio.gather(line.call("calls.admit"), line.call("settle"), return_exceptions=True)
+    async with hub_with({"calls.admit": admit, "settle": settle}) as hub:
+        calls = asyncio.gather(hub.calls.admit(), hub.settle(), return_exceptions=True)
         await arrived.wait()
     assert seen == ["cancelled", "stored"]
-    assert [type(outcome) for outcome in await calls] == [Cut, Cut]
-    with pytest.raises(Cut):
-        await line.call("calls.admit")
+    assert [type(outcome) for outcome in await calls] == [Disconnected, Disconnected]
+    with pytest.raises(Disconnected):
+        await hub.calls.admit()
 
 
-async def test_idle_line_lives_and_a_grant_found_after_a_freeze_is_not_used():
+async def test_idle_connection_lives_and_a_grant_found_after_a_freeze_is_not_used():
     async def admit(freeze):
         asyncio.get_running_loop().call_soon(time.sleep, freeze)
         return 1
 
-    async with line_to({"calls.admit": admit}, silence=0.8) as line:
+    async with hub_with({"calls.admit": admit}, silence=0.8) as hub:
         await asyncio.sleep(1)
-        assert await line.call("calls.admit", 0) == 1
-        with pytest.raises(Cut):
-            await line.call("calls.admit", 1)
+        assert await hub.calls.admit(0) == 1
+        with pytest.raises(Disconnected):
+            await hub.calls.admit(1)
