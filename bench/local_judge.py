@@ -20,7 +20,7 @@ from drb_async.judges.entailment.model import EntailmentModel, Reading
 from drb_async.metrics.citations.local import decision
 from drb_async.metrics.citations.local.findings import Findings, examine
 from drb_async.metrics.citations.local.lexicon import Lexicon
-from drb_async.metrics.citations.local.source import Source
+from drb_async.metrics.citations.local.source import IndexedPage
 
 # Each set's weight in the fit. WiCE is most like the real job, with whole pages; ExpertQA is held out.
 SETS = {"wice": 1.5, "citecheck": 1.0, "factcheck-bench": 1.0, "expertqa": 0.0}
@@ -82,7 +82,7 @@ def main(data: Path, readings: shelve.Shelf[Reading], threads: int) -> None:
             time.time(),
         )
         for row in rows:
-            findings = examine(Source(lexicon, row["source"]), row["claim"])
+            findings = examine(IndexedPage(lexicon, row["source"]), row["claim"])
             assert findings, f"{name}: no words in {row['claim']!r}"
             cases.append((findings, decision.consult(findings, read)))
             answers.append(row["label"] == "supported")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from drb_async.metrics.citations.passages import Passage, Passages
-from drb_async.metrics.citations.terms import language_of_claim, language_of_page
+from drb_async.metrics.citations.words import language_of_claim, language_of_page
 from drb_async.records.reports import Claim
 
 if TYPE_CHECKING:

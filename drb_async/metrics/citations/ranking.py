@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from drb_async.metrics.citations.terms import terms
+from drb_async.metrics.citations.words import terms
 from drb_async.records.reports import Claim
 
 _MOST_TERMS = 120

@@ -88,7 +88,13 @@ def desk(tmp_path, provider):
             await hub.writer.run(reports.save_report, Report("agent", "1", "Prompt", "Text"), "task")
             judge = None if model.provider == "local" else Judge(hub, model, settings)
             desk = Desk(
-                hub, Checker(hub, Web(hub, settings), citation_judge(hub, judge, evidence, None), evidence)
+                hub,
+                Checker(
+                    hub,
+                    Web(hub, settings),
+                    citation_judge(hub, judge, evidence, settings.local_model),
+                    evidence,
+                ),
             )
             await desk.store(pages or {})
             try:

@@ -8,7 +8,7 @@ from drb_async.metrics.citations.evidence import FIRST, WIDER, Evidence
 from drb_async.metrics.citations.passages import LONGEST, Passages
 from drb_async.metrics.citations.question import Question
 from drb_async.metrics.citations.ranking import Index
-from drb_async.metrics.citations.terms import language_of_page, terms
+from drb_async.metrics.citations.words import language_of_page, terms
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Model
 

@@ -11,7 +11,7 @@ from typing import Literal
 from msgspec import Struct
 
 from drb_async.metrics.citations.local.numbers import Number, numbers
-from drb_async.metrics.citations.local.words import HAN, NEGATION, acronyms, is_content, stem
+from drb_async.metrics.citations.words import HAN, NEGATION, acronyms, is_content, stem
 
 TOKEN = re.compile(rf"[{HAN}%$€£¥]|[^\W\d_{HAN}]+")
 NAME = re.compile(r"(?<![A-Za-z])[A-Z][A-Za-zÀ-ž]+(?: [A-Z][A-Za-zÀ-ž]+)*")

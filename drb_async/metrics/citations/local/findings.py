@@ -6,8 +6,8 @@ from msgspec import Struct
 from drb_async.metrics.citations.local.conflicts import Conflict, conflict
 from drb_async.metrics.citations.local.lexicon import Floats, Term
 from drb_async.metrics.citations.local.numbers import restated
-from drb_async.metrics.citations.local.source import Source
-from drb_async.metrics.citations.local.words import acronyms, language, letters, plain, stem
+from drb_async.metrics.citations.local.source import IndexedPage
+from drb_async.metrics.citations.words import acronyms, language, letters, plain, stem
 
 MOST_SENTENCES = 5
 MOST_TOKENS = 90  # of those sentences, for the model
@@ -31,7 +31,7 @@ class Findings(Struct, frozen=True):
     translated: bool
 
 
-def examine(source: Source, claim: str, context: str = "") -> Findings | None:
+def examine(source: IndexedPage, claim: str, context: str = "") -> Findings | None:
     """None when the claim or the page has no words."""
     claim, context = plain(claim), plain(context)
     terms = source.lexicon.terms(claim)
@@ -71,21 +71,21 @@ def examine(source: Source, claim: str, context: str = "") -> Findings | None:
     )
 
 
-def _copy_of(claim: str, source: Source, overlap: Floats) -> list[int]:
+def _copy_of(claim: str, source: IndexedPage, overlap: Floats) -> list[int]:
     """A whole sentence that is the claim. A part of one would not do: "Some say that" may precede it."""
     wanted = letters(claim)
     best = np.flatnonzero(overlap == overlap.max())[:1000].tolist()
     return [place for place in best if letters(source.sentences[place]) == wanted][:1]
 
 
-def _fit(source: Source, context: str) -> Floats:
+def _fit(source: IndexedPage, context: str) -> Floats:
     """For each sentence, the share of the context's terms in it."""
     terms = source.lexicon.terms(context)
     total = sum((source.literal(term) for term in terms), np.zeros(len(source.sentences), np.float32))
     return total / np.float32(max(1, len(terms)))
 
 
-def _choose(source: Source, weights: Floats, held: Floats, favour: Floats) -> list[int]:
+def _choose(source: IndexedPage, weights: Floats, held: Floats, favour: Floats) -> list[int]:
     """The sentence that holds most of the claim, then those that add most to it."""
     chosen: list[int] = []
     have, near = np.zeros_like(weights), np.zeros_like(favour)
@@ -100,7 +100,7 @@ def _choose(source: Source, weights: Floats, held: Floats, favour: Floats) -> li
     return chosen
 
 
-def _excerpt(source: Source, chosen: list[int]) -> str:
+def _excerpt(source: IndexedPage, chosen: list[int]) -> str:
     """As many of the chosen sentences as the model has time for, in the page's order."""
     kept: list[int] = []
     room = MOST_TOKENS
@@ -118,7 +118,7 @@ def _numbers(nowhere: list[Term], months: bool) -> tuple[str, ...]:
     return tuple(number.text for number in figures if months or not number.month)
 
 
-def _names(nowhere: list[Term], claim: str, source: Source) -> tuple[str, ...]:
+def _names(nowhere: list[Term], claim: str, source: IndexedPage) -> tuple[str, ...]:
     """The names that the page does not give, even as initials."""
     given = set(source.masthead)
     for acronym, name in acronyms(claim).items():

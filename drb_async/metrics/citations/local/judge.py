@@ -16,7 +16,7 @@ from drb_async.judges.siblings import in_groups
 from drb_async.metrics.citations.local.decision import decide
 from drb_async.metrics.citations.local.findings import examine
 from drb_async.metrics.citations.local.lexicon import Lexicon
-from drb_async.metrics.citations.local.source import Source
+from drb_async.metrics.citations.local.source import IndexedPage
 from drb_async.metrics.citations.verdicts import Outcome, stronger
 from drb_async.records.calls import Job
 from drb_async.records.identity import digest
@@ -37,7 +37,7 @@ class LocalModel:
         """`folder` is one that `fetch_model` returned."""
         self._model = EntailmentModel(folder)
         # A page's claims arrive in several calls, and a long page takes seconds to index.
-        self._source = lru_cache(2)(partial(Source, Lexicon(self._model)))
+        self._source = lru_cache(2)(partial(IndexedPage, Lexicon(self._model)))
 
     def verdicts(self, claims: Sequence[Claim], page: Page) -> list[Verdict]:
         """Each depends only on its claim and on the page's title and text."""

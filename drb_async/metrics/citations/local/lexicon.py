@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from drb_async.judges.entailment.model import EntailmentModel
 from drb_async.metrics.citations.local.numbers import NUMBER, Number, numbers
-from drb_async.metrics.citations.local.words import EMPTY, bigrams, is_han, stem, words
+from drb_async.metrics.citations.words import EMPTY, bigrams, is_han, stem, words
 
 Floats = NDArray[np.float32]
 

@@ -7,7 +7,7 @@ import numpy as np
 from drb_async.metrics.citations.local.lexicon import Floats, Lexicon, Term
 from drb_async.metrics.citations.local.numbers import Number, numbers, other_readings
 from drb_async.metrics.citations.local.sentences import sentence_spans
-from drb_async.metrics.citations.local.words import acronyms, bigrams, is_han, plain, stem, words
+from drb_async.metrics.citations.words import acronyms, bigrams, is_han, plain, stem, words
 
 # The cosines at which two words begin to count as alike, and count in full. Translations lie further apart
 # than synonyms do.
@@ -15,7 +15,7 @@ SAME_SCRIPT, OTHER_SCRIPT = (0.1, 0.6), (0.08, 0.26)
 MOST_ALIKE = 0.75  # opposites are alike too, so only the word itself counts as 1
 
 
-class Source:
+class IndexedPage:
     def __init__(self, lexicon: Lexicon, text: str, title: str = "") -> None:
         self.lexicon = lexicon
         self.quotes = [text[start:end] for start, end in sentence_spans(text)]

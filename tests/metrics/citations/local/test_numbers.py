@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drb_async.metrics.citations.local.numbers import numbers, other_readings
-from drb_async.metrics.citations.local.words import plain
+from drb_async.metrics.citations.words import plain
 
 
 def on_page(claim, page):
