@@ -30,7 +30,7 @@ class Settings:
     sources_field: str | None = None
     """The field that holds a report's sources, if they stand beside its text."""
     benchmark: Path | None = None
-    """A DeepResearch Bench checkout. Default: this folder if it is one, else a cached download."""
+    """A benchmark's name, or a checkout of it. Default: drb, from this folder or a cached download."""
     tasks: Path | None = None
     """A file of your own tasks: id and prompt, and optionally language, topic and criteria."""
     reference: str | None = None

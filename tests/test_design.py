@@ -21,6 +21,7 @@ LAYERS = (
     {"cluster"},
     {"sweep", "results"},
     {"metrics", "generation"},
+    {"benchmarks"},
     {"reports", "judges", "web"},
     {"hub"},
     {"store"},

@@ -12,8 +12,8 @@ import pytest
 from aiohttp import web as aiohttp_web
 
 import drb_async
+from drb_async.benchmarks import download
 from drb_async.errors import UsageError
-from drb_async.reports import benchmark
 from drb_async.settings import Settings
 from drb_async.store import file
 from drb_async.sweep.methods import choose_methods
@@ -36,7 +36,7 @@ def study(tmp_path, monkeypatch):
         monkeypatch.setenv("JINA_BASE_URL", web.reader_url)
         monkeypatch.setenv("DRB_BENCHMARK_URL", web.url)
         monkeypatch.setenv("no_proxy", "*")
-        monkeypatch.setattr(benchmark, "cache_folder", lambda: tmp_path / "cache")
+        monkeypatch.setattr(download, "cache_folder", lambda: tmp_path / "cache")
         monkeypatch.chdir(harness.write_prompts(tmp_path / "checkout"))
         study = Study(tmp_path / "checkout", provider, web)
         study.benchmark(2)

@@ -10,6 +10,7 @@ from msgspec import Struct
 from drb_async.api.loop import Watch
 from drb_async.api.ordering import Order, chosen_tasks
 from drb_async.api.tally import OnStep, Step, ending_of
+from drb_async.benchmarks import Progress as Downloading
 from drb_async.errors import Cause, Unfinished
 from drb_async.generation import files
 from drb_async.generation.files import Agent, Row
@@ -22,7 +23,6 @@ from drb_async.judges.siblings import each
 from drb_async.records.calls import MICRO
 from drb_async.records.identity import digest, task_key
 from drb_async.records.reports import Task
-from drb_async.reports.benchmark import Progress as Downloading
 from drb_async.sweep.ending import Ending
 from drb_async.sweep.session import working_in
 

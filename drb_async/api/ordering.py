@@ -10,6 +10,8 @@ from typing import Any
 from msgspec import Struct
 
 from drb_async.api.tally import refuse_batches
+from drb_async.benchmarks import Progress as Downloading
+from drb_async.benchmarks import checkout_of, read_task_file
 from drb_async.config import load_settings
 from drb_async.errors import UsageError
 from drb_async.generation import files
@@ -19,14 +21,11 @@ from drb_async.judges.prices import price_of
 from drb_async.judges.providers.registry import require_key, require_search, require_tier
 from drb_async.records.reports import Task
 from drb_async.records.scores import Model
-from drb_async.reports.benchmark import Progress as Downloading
-from drb_async.reports.benchmark import find_benchmark, load_benchmark
-from drb_async.reports.tasks import read_tasks
 from drb_async.settings import Settings
 from drb_async.store import notes
 from drb_async.store.listing import StoredTask
 from drb_async.sweep.example import keep_apart
-from drb_async.sweep.intake import remember_paths
+from drb_async.sweep.intake import remembered_tasks_file
 from drb_async.sweep.order import select
 
 DEPTH, DEEPEST = 10, 1_000
@@ -73,14 +72,12 @@ def chosen_tasks(
     keep_apart(db, settings)
     with notes.editing(db) as kept:
         kept.budget = settings.budget
-    wants_benchmark = settings.benchmark and not settings.tasks
-    path, given = remember_paths(db, settings)
-    if path and not wants_benchmark:
-        source, tasks = ("--tasks", str(path)), read_tasks(path)
+    path = remembered_tasks_file(db, settings)
+    if path and (settings.tasks or not settings.benchmark):
+        source, tasks = ("--tasks", str(path)), read_task_file(path)
     else:
-        folder = find_benchmark(given, download=True, on_progress=on_download)
-        assert folder is not None
-        source, tasks = ("--benchmark", str(folder.absolute())), load_benchmark(folder).tasks
+        checkout = checkout_of(db, settings, None, on_download)
+        source, tasks = ("--benchmark", str(checkout.folder.absolute())), checkout.tasks()
     by_key = {task.key: task for task in tasks}
     listed = [StoredTask(t.key, t.id, t.suite, t.language, t.topic) for t in tasks]
     return source, [by_key[task.key] for task in select(listed, settings)]

@@ -8,8 +8,8 @@ from typing import Any
 import anyio.to_thread
 from msgspec.structs import replace
 
+from drb_async.benchmarks import Progress as Downloading
 from drb_async.cluster import parse_cluster
-from drb_async.reports.benchmark import Progress as Downloading
 from drb_async.reports.files import Fields, default_paths, find_agents, read_reports, reports_from_memory
 from drb_async.results.records import Summary
 from drb_async.settings import Settings

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from drb_async.benchmarks import choice_of, find
 from drb_async.cli.screen import say, show, warnings_shown
 from drb_async.cli.text import print_lines
 from drb_async.config import load_settings
-from drb_async.reports.benchmark import find_benchmark, load_benchmark
-from drb_async.reports.snapshots import page_row
+from drb_async.reports.pages import page_row
 from drb_async.results import leaderboard
 from drb_async.results.records import Summary
 from drb_async.store import file, notes, pages
@@ -29,8 +29,8 @@ def import_results(options: dict[str, Any]) -> int:
     # drb.toml names the judges of new runs, which says nothing of who judged these.
     source, judge, race_judge = (options.pop(name, None) for name in ("source", "judge", "race_judge"))
     settings = load_settings(options)
-    folder = find_benchmark(settings.benchmark, download=False)
-    tasks = load_benchmark(folder).tasks if folder else []
+    checkout = find(choice_of(settings.benchmark), download=bool(settings.benchmark))
+    tasks = checkout.tasks() if checkout else []
     notices = import_results(
         Path(source), settings.out, judge=judge, race_judge=race_judge, benchmark_tasks=tasks
     )

@@ -25,11 +25,12 @@ _HEADINGS = {
     "refetch": "doing work again",
 }
 _METAVARS = {
-    **dict.fromkeys(("out", "benchmark", "local_model", "reuse"), "DIR"),
+    **dict.fromkeys(("out", "local_model", "reuse"), "DIR"),
     **dict.fromkeys(("tasks", "pages", "chromium"), "FILE"),
     **dict.fromkeys(("judge", "race_judge"), "MODEL"),
     **dict.fromkeys(("timeout", "page_timeout"), "SECONDS"),
     **dict.fromkeys(("effort", "race_effort"), "LEVEL"),
+    "benchmark": "NAME|DIR",
     "budget": "USD",
     "deadline": "TIME",
     "cluster": "ADDRESS",

@@ -12,9 +12,9 @@ import msgspec
 from rich.console import Console
 from rich.text import Text
 
+from drb_async.benchmarks import Progress as Downloading
 from drb_async.cli.layout import table_lines, wrapped
 from drb_async.cli.parser import PROGRAM
-from drb_async.reports.benchmark import Progress as Downloading
 from drb_async.results.display import Table
 from drb_async.settings import Settings
 from drb_async.sweep.journal import printable

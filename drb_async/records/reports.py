@@ -1,11 +1,10 @@
 """Tasks, reports and the claims in them."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 DIMENSIONS = ("comprehensiveness", "insight", "instruction_following", "readability")
-Suite = Literal["benchmark", "own"]
+Suite = str  # a benchmark's, or OWN. Each is ranked apart
+OWN = "own"
 
 
 class Criterion(Struct, frozen=True):

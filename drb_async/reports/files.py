@@ -13,9 +13,8 @@ from drb_async.records.identity import task_key
 from drb_async.records.reports import Origin, Report
 from drb_async.reports.agents import AgentNames, find_agents, is_markdown
 from drb_async.reports.fields import ARTICLE, ID, PROMPT, Row, clean_id, clean_text, field_key
-from drb_async.reports.lines import read_lines, read_whole
 from drb_async.reports.markdown.limits import refusal
-from drb_async.reports.rows import read_rows
+from drb_async.reports.rows import read_lines, read_rows, read_whole
 from drb_async.reports.sources import SOURCES, read_sources
 from drb_async.settings import Settings
 

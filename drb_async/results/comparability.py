@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from drb_async.benchmarks.drb import TASK_COUNT
 from drb_async.errors import UNCHECKED
 from drb_async.judges.models import substitutes
 from drb_async.records.scores import FAMILY, Family, Metric, Model
-from drb_async.reports.benchmark import TASK_COUNT
 from drb_async.results.records import Board
 from drb_async.results.tallies import Run
 

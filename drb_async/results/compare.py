@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from sqlite3 import Connection
-from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from drb_async.errors import UsageError
-from drb_async.records.reports import Suite
+from drb_async.records.reports import OWN, Suite
 from drb_async.results.bootstrap import Sample, differences, estimate, resample
 from drb_async.results.comparison import Comparison, Correlation, Shift
 from drb_async.results.concordance import rank_correlation, verdict_agreement
@@ -91,15 +90,14 @@ def _pair_agents(a: Path, first: Run, b: Path, second: Run, named: _Pair | None)
 
 def _overlaps(first: Run, second: Run, measure: Measure, pairs: Sequence[_Pair]) -> Iterator[_Overlap]:
     ours, theirs = _cells(first, measure), _cells(second, measure)
-    for suite in get_args(Suite):
+    for suite in sorted({task.suite for run in (first, second) for task in run.tasks.values()}):
         for pair in pairs:
             a, b = ours.get(pair[0], {}), theirs.get(pair[1], {})
             # An import made without the benchmark at hand calls every task its own.
             tasks = [
                 task
                 for task in sorted(a.keys() & b.keys())
-                if ("benchmark" in (first.tasks[task].suite, second.tasks[task].suite))
-                == (suite == "benchmark")
+                if suite == min(first.tasks[task].suite, second.tasks[task].suite, key=OWN.__eq__)
                 and not (a[task] is b[task] is MISSING)
             ]
             if tasks:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 from typing import Any, Literal
 
+from drb_async.benchmarks.drb import TASK_COUNT
 from drb_async.errors import Cause
 from drb_async.records.identity import public_id
 from drb_async.records.pages import Link
 from drb_async.records.reports import DIMENSIONS, Report
 from drb_async.records.scores import FAMILY, CitationCounts
-from drb_async.reports.benchmark import TASK_COUNT
 from drb_async.results.figures import fact_label, fact_tally, total
 from drb_async.results.folder import Folder, folder_names, json_lines
 from drb_async.results.records import Summary

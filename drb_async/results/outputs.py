@@ -6,7 +6,7 @@ from sqlite3 import Connection
 
 import msgspec
 
-from drb_async.reports.rubrics import rubric_row
+from drb_async.reports.tasks import rubric_row
 from drb_async.results import leaderboard
 from drb_async.results.claims import claim_rows
 from drb_async.results.display import markdown, spreadsheet

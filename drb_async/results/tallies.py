@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from drb_async.records.scores import FAMILY, CitationCounts, Family, Method, Metric, RaceScore
-from drb_async.reports.twins import answered_otherwise
+from drb_async.reports.matching import answered_otherwise
 from drb_async.results.coverage import citation_tally
 from drb_async.results.figures import Tally, score_tally
 from drb_async.results.records import Measure

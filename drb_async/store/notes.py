@@ -41,7 +41,7 @@ class Notes(Struct, kw_only=True, omit_defaults=True):
 
     example: bool = False
     tasks_file: str | None = None
-    benchmark_folder: str | None = None
+    benchmarks: dict[str, str | None] = {}  # by name, the latest last: the folder, if one was given
     benchmark_tasks: int | None = None
     data: dict[str, str] = {}  # the SHA-256 of each of the benchmark's files
     reference: str | None = None  # the name of the file or agent; None for the benchmark's own

@@ -113,8 +113,8 @@ def drop_unused_tasks(db: Connection) -> None:
 
 
 def supplied_tasks(db: Connection) -> Iterator[Task]:
-    """Tasks that came from the benchmark or with criteria, rather than from a report's prompt alone."""
-    query = "SELECT task FROM tasks WHERE suite = 'benchmark' OR rubric NOT NULL AND NOT rubric_generated"
+    """Tasks that came from a benchmark or with criteria, rather than from a report's prompt alone."""
+    query = "SELECT task FROM tasks WHERE suite != 'own' OR rubric NOT NULL AND NOT rubric_generated"
     for (key,) in db.execute(query).fetchall():
         yield load_task(db, key)
 

@@ -8,12 +8,11 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
+from drb_async.benchmarks import DRB, Checkout, Progress, chosen, find, read_task_file
 from drb_async.errors import UsageError
 from drb_async.records.identity import task_key
-from drb_async.records.reports import Report, Task
-from drb_async.reports.benchmark import Progress, find_benchmark, load_benchmark
+from drb_async.records.reports import OWN, Report, Task
 from drb_async.reports.matching import Match, Matcher
-from drb_async.reports.tasks import read_tasks
 from drb_async.settings import Settings
 from drb_async.store import listing, notes, reports
 from drb_async.sweep.references import choose_references, if_it_exists
@@ -24,7 +23,7 @@ _MOST_IDS = 10
 
 class Known(Struct, frozen=True):
     tasks: list[Task]  # the user's own first
-    benchmark: Path | None
+    checkouts: list[Checkout]
 
 
 class Intake(Struct, frozen=True):
@@ -36,26 +35,28 @@ class Intake(Struct, frozen=True):
 def known_tasks(
     db: Connection, settings: Settings, source: ReportSource | None, on_download: Progress | None = None
 ) -> Known:
-    """The benchmark is downloaded only for a report in `source` whose task we do not have already."""
-    tasks_file, given = remember_paths(db, settings)
-    tasks = read_tasks(tasks_file) if tasks_file else []
+    """A benchmark is downloaded if it is named, or for a report in `source` whose task we do not have."""
+    tasks_file = remembered_tasks_file(db, settings)
+    tasks = read_task_file(tasks_file) if tasks_file else []
     # A forgotten or moved file must not turn its tasks into new ones, whose scores are bought again.
     supplied = [replace(task, reference=None) for task in reports.supplied_tasks(db)]
-    folder = find_benchmark(given, download=False)
-    if folder is None and source and not _all_known(source(), [*tasks, *supplied]):
+    latest, *earlier = chosen(db, settings)
+    first = find(latest, download=bool(settings.benchmark), on_progress=on_download)
+    if first is None and source and not _all_known(source(), [*tasks, *supplied]):
         try:
-            folder = find_benchmark(None, download=True, on_progress=on_download)
+            first = find(latest, download=True, on_progress=on_download)
         except UsageError as error:
             raise UsageError(
                 f"{error}\nFor prompts of your own, pass --tasks FILE; a file of reports will do."
             ) from None
-    if folder:
-        benchmark = load_benchmark(folder)
-        tasks += benchmark.tasks
+    checkouts = list(filter(None, [first, *(find(choice, download=False) for choice in earlier)]))
+    for checkout in checkouts:
+        tasks += (its_own := checkout.tasks())
         with notes.editing(db) as kept:
-            kept.data = benchmark.hashes
-            kept.benchmark_tasks = len(benchmark.tasks)
-    return Known([*tasks, *supplied], folder)
+            kept.data |= checkout.hashes()
+            if checkout.benchmark is DRB:
+                kept.benchmark_tasks = len(its_own)
+    return Known([*tasks, *supplied], checkouts)
 
 
 def take_reports(db: Connection, settings: Settings, source: ReportSource, known: Known) -> Intake:
@@ -70,6 +71,8 @@ def take_reports(db: Connection, settings: Settings, source: ReportSource, known
         if report.agent in settings.forget:
             continue
         match = matcher.match(report)
+        if not (report.prompt or settings.benchmark or settings.tasks):
+            _require_one_benchmark(report, match.task, stored)
         key = _stored_namesake(match, stored) or match.task.key
         if key not in seen:
             seen.add(key)
@@ -91,8 +94,11 @@ def take_reports(db: Connection, settings: Settings, source: ReportSource, known
                 "or give each report its prompt in a JSONL file.",
             )
     notices = [_grouped(agent, found) for (agent, _), found in alike.items()]
+    suites = {task.key: task.suite for task in listing.tasks(db)} | {
+        t.key: t.suite for t in reversed(known.tasks)
+    }
     for agent, tasks in answered.items():
-        if gone := reports.keep_only(db, agent, tasks):
+        if gone := reports.keep_only(db, agent, [*tasks, *_in_other_benchmarks(tasks, suites)]):
             notices.append(
                 f"{agent}: {gone} earlier report(s) are no longer in its file, and leave its results."
             )
@@ -111,16 +117,29 @@ def _grouped(agent: str, found: list[tuple[str, str]]) -> str:
     return f"{first}\nLikewise {len(rest):,} more of {agent}'s reports, {len(found):,} in all (ids {ids})."
 
 
-def remember_paths(db: Connection, settings: Settings) -> tuple[Path | None, Path | None]:
-    """The tasks file and the benchmark's folder: those given, else those remembered that still exist."""
+def remembered_tasks_file(db: Connection, settings: Settings) -> Path | None:
+    """The one given, else the one remembered if it still exists."""
     with notes.editing(db) as kept:
         kept.tasks_file = str(settings.tasks.resolve()) if settings.tasks else kept.tasks_file
-        kept.benchmark_folder = (
-            str(settings.benchmark.resolve()) if settings.benchmark else kept.benchmark_folder
+    return settings.tasks or if_it_exists(kept.tasks_file)
+
+
+def _require_one_benchmark(report: Report, task: Task, stored: dict[str, listing.StoredTask]) -> None:
+    if task.suite != OWN and any(
+        t.id == task.id and t.suite not in (OWN, task.suite) for t in stored.values()
+    ):
+        raise UsageError(
+            f"{report.place}: the report has no prompt, and two benchmarks have a task {task.id}.\n"
+            "Say which one these reports answer, with --benchmark NAME."
         )
-    return settings.tasks or if_it_exists(kept.tasks_file), settings.benchmark or if_it_exists(
-        kept.benchmark_folder
-    )
+
+
+def _in_other_benchmarks(answered: list[str], suites: dict[str, str]) -> list[str]:
+    """An agent's file for one benchmark leaves its reports on the others in place."""
+    replaced = {suites[key] for key in answered}
+    if replaced <= {DRB.suite, OWN}:  # a changed prompt moves a report between these two
+        replaced = {DRB.suite, OWN}
+    return [key for key, suite in suites.items() if suite not in replaced]
 
 
 def _all_known(given: Iterable[Report], tasks: list[Task]) -> bool:
@@ -153,7 +172,7 @@ def _forget(db: Connection, settings: Settings, notices: list[str]) -> None:
 def _update_tasks(db: Connection, settings: Settings, known: Known) -> None:
     """Brings every stored task up to date. What this command does not supply stays as it is."""
     supplied = {task.key: task for task in reversed(known.tasks)}
-    references = choose_references(db, settings, known.benchmark, supplied.values())
+    references = choose_references(db, settings, known.checkouts, supplied.values())
     left = {task.key for task in listing.tasks(db)}
 
     def update(old: Task, reference: str | None) -> None:

@@ -6,13 +6,13 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
+from drb_async.benchmarks import Progress
+from drb_async.benchmarks.drb.harness import Prompts
 from drb_async.errors import UsageError
 from drb_async.judges.models import default_model, parse_model
 from drb_async.judges.providers.registry import require_key
 from drb_async.judges.providers.service import SERVICES
 from drb_async.records.scores import FAMILY, Effort, Family, Method, Metric, Model
-from drb_async.reports.benchmark import Progress
-from drb_async.reports.harness_prompts import Prompts
 from drb_async.settings import Settings
 from drb_async.store import file, notes, work
 from drb_async.sweep.official import official_notices, with_prompts

@@ -6,12 +6,12 @@ from sqlite3 import Connection
 from msgspec.structs import replace
 
 from drb_async import keys
+from drb_async.benchmarks import DRB, Progress, checkout_of
+from drb_async.benchmarks.drb import COMMIT
+from drb_async.benchmarks.drb.harness import Prompts, Stage, read_prompts
 from drb_async.errors import UsageError
 from drb_async.records.scores import Family, Method, Model
-from drb_async.reports.benchmark import COMMIT, Progress, find_benchmark
-from drb_async.reports.harness_prompts import Prompts, Stage, read_prompts
 from drb_async.settings import Settings
-from drb_async.sweep.intake import remember_paths
 
 _CLEANING_OF_JUNE_2025 = "5d8b044b39fd764d70c9211197496d73"
 
@@ -28,9 +28,7 @@ def with_prompts(
             f"--evidence {settings.evidence}: the official protocol judges whole pages.\n"
             "Leave it out, or pass --protocol fast."
         )
-    _, given = remember_paths(db, settings)
-    folder = find_benchmark(given, download=True, on_progress=on_download)
-    assert folder is not None
+    folder = checkout_of(db, settings, DRB, on_download).folder
     prompts = read_prompts(folder, [stage for some in stages.values() for stage in some])
     official = {
         family: replace(

@@ -6,13 +6,14 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
+from drb_async.benchmarks import Progress
+from drb_async.benchmarks.drb import CRITERIA, REFERENCES
 from drb_async.errors import UsageError
 from drb_async.judges.prices import price_of
 from drb_async.judges.providers.registry import require_tier
 from drb_async.records.pages import Link
-from drb_async.reports.benchmark import CRITERIA, REFERENCES, Progress
-from drb_async.reports.snapshots import read_pages
-from drb_async.reports.twins import answered_otherwise
+from drb_async.reports.matching import answered_otherwise
+from drb_async.reports.pages import read_pages
 from drb_async.settings import Settings
 from drb_async.store import file, ledger, listing, notes, pages, reports, work
 from drb_async.store.selections import Selections

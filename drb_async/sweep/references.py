@@ -7,9 +7,9 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
+from drb_async.benchmarks import Checkout
 from drb_async.errors import UsageError
 from drb_async.records.reports import Report, Task
-from drb_async.reports.benchmark import read_references
 from drb_async.reports.files import Fields, read_reports
 from drb_async.reports.markdown.extraction import clean
 from drb_async.reports.matching import Matcher
@@ -23,7 +23,7 @@ class References(Struct, frozen=True):
 
 
 def choose_references(
-    db: Connection, settings: Settings, benchmark: Path | None, known: Iterable[Task]
+    db: Connection, settings: Settings, checkouts: Iterable[Checkout], known: Iterable[Task]
 ) -> References:
     """By --reference, given or remembered."""
     name = settings.reference or notes.read(db).reference_agent
@@ -39,7 +39,7 @@ def choose_references(
     elif notes.read(db).reference:
         return References((), False)  # the user's own have moved, and the benchmark's are no stand-in
     own = {task.key for task in known if task.suite == "own"}
-    texts = ((key, text) for key, text in (read_references(benchmark) if benchmark else ()) if key not in own)
+    texts = (pair for one in checkouts for pair in one.benchmark.references(one.folder) if pair[0] not in own)
     return References(texts, settings.reference == "benchmark")
 
 

@@ -10,6 +10,7 @@ from sqlite3 import Connection
 import anyio.to_thread
 from msgspec import Struct
 
+from drb_async.benchmarks import Progress as Downloading
 from drb_async.config import deadline_seconds
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.hub import Hub, open_hub
@@ -17,7 +18,6 @@ from drb_async.judges.batching import BatchDesk
 from drb_async.judges.judge import Judge
 from drb_async.judges.providers.registry import require_key
 from drb_async.records.calls import LastRun, Spending
-from drb_async.reports.benchmark import Progress as Downloading
 from drb_async.settings import Settings
 from drb_async.store import batches, notes
 from drb_async.sweep.agenda import Work, agenda, lacking_pages

@@ -44,7 +44,7 @@ class Singles:
         self.methods = choose_methods(db, settings)
         known = known_tasks(db, settings, None)
         self._known = {task.key: task for task in reversed(known.tasks)}
-        for key, text in choose_references(db, settings, known.benchmark, self._known.values()).texts:
+        for key, text in choose_references(db, settings, known.checkouts, self._known.values()).texts:
             if key in self._known:
                 self._known[key] = replace(self._known[key], reference=text)
         self._fingerprints = Fingerprints(db, self.methods)

@@ -6,7 +6,7 @@ from drb_async.records.pages import Link
 from drb_async.reports.files import Fields, read_reports
 from drb_async.reports.markdown.extraction import extract
 from drb_async.reports.matching import Match, Matcher
-from drb_async.reports.snapshots import read_pages
+from drb_async.reports.pages import read_pages
 from drb_async.reports.tasks import read_tasks
 
 EXAMPLE = Path(drb_async.__file__).parent / "example"

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drb_async.errors import UsageError
-from drb_async.reports import lines, rows
+from drb_async.reports import rows
 from drb_async.reports.rows import Row, read_rows
 
 ROWS = [{"id": "1", "text": 'A café; "shut",\nsince May.'}, {"id": "2", "text": "图书馆\u2028关门\x85了"}]
@@ -81,11 +81,11 @@ def test_a_broken_file_gets_its_place_and_cause(tmp_path, name, content, message
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"),
-    [(lines, "MAX_FILE_BYTES"), (lines, "MAX_ROW_CHARACTERS"), (rows, "MAX_JSON_CHARACTERS")],
+    "limit",
+    ["MAX_FILE_BYTES", "MAX_ROW_CHARACTERS", "MAX_JSON_CHARACTERS"],
 )
-def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, module, limit):
-    monkeypatch.setattr(module, limit, 20)
+def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(rows, limit, 20)
     with pytest.raises(UsageError, match="over the limit of 20"):
         read(tmp_path, "a.json", json.dumps(ROWS))
 

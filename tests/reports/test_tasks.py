@@ -4,8 +4,7 @@ import pytest
 
 from drb_async.errors import UsageError
 from drb_async.records.reports import DIMENSIONS
-from drb_async.reports.rubrics import rubric_row
-from drb_async.reports.tasks import language_of, read_tasks
+from drb_async.reports.tasks import language_of, read_tasks, rubric_row
 
 CRITERION = {"criterion": "Depth", "explanation": "Goes deep.", "weight": 0.9}
 ROW = {

@@ -57,10 +57,10 @@ FROM (
 -- The notes are now the fields of one record, `Notes`.
 INSERT INTO notes SELECT 'methods', json_group_object(substr(name, 8), json(value)) FROM notes WHERE name LIKE 'method.%';
 DELETE FROM notes WHERE name LIKE 'method.%';
+UPDATE notes SET name = 'benchmarks', value = json_object('drb', json(value)) WHERE name = 'path.benchmark';
 UPDATE notes SET name = CASE name
     WHEN 'metrics.chosen' THEN 'metrics_chosen'
     WHEN 'path.tasks' THEN 'tasks_file'
-    WHEN 'path.benchmark' THEN 'benchmark_folder'
     WHEN 'path.reference' THEN 'reference_file'
     ELSE name
 END;

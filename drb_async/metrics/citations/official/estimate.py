@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from drb_async.benchmarks.drb.harness import Prompts, Stage
 from drb_async.judges.tokens import estimate_tokens
 from drb_async.metrics.citations.official.extraction import reply_tokens, with_sources
 from drb_async.records.calls import Load
 from drb_async.records.reports import Claim, Report
 from drb_async.records.scores import Model
-from drb_async.reports.harness_prompts import Prompts, Stage
 
 _READABLE = 0.9
 _PAGE = 9_000  # tokens: a mean, which a few long pages raise far above the median

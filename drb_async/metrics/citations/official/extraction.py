@@ -8,6 +8,7 @@ from typing import Annotated
 
 import msgspec
 
+from drb_async.benchmarks.drb.harness import Prompts, json_in
 from drb_async.judges.judge import MOST_OUTPUT, Judge
 from drb_async.judges.reasoning import output_cap
 from drb_async.judges.siblings import each
@@ -16,8 +17,6 @@ from drb_async.judges.wire import Request
 from drb_async.metrics.citations.official.addresses import Addresses
 from drb_async.records.calls import Job
 from drb_async.records.reports import Claim, Report
-from drb_async.reports.harness_prompts import Prompts
-from drb_async.reports.harness_replies import json_in
 
 _LINK = re.compile(r"(\[[^\[\]]++\])\([^()]++\)")
 

@@ -7,6 +7,7 @@ from typing import cast
 
 import msgspec
 
+from drb_async.benchmarks.drb.harness import Prompts, json_in
 from drb_async.errors import Cause, Unfinished
 from drb_async.judges.judge import Judge
 from drb_async.judges.reasoning import output_cap
@@ -18,8 +19,6 @@ from drb_async.records.identity import page_url
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Checked, Label, Verdict
-from drb_async.reports.harness_prompts import Prompts
-from drb_async.reports.harness_replies import json_in
 from drb_async.web.web import Web
 
 VERSION = 1  # raise it when extraction, deduplication or validation would change results

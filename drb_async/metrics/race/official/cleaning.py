@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import anyio
 
+from drb_async.benchmarks.drb.harness import Prompts
 from drb_async.errors import Cause, Unfinished
 from drb_async.judges.judge import MOST_OUTPUT, Judge
 from drb_async.judges.reasoning import output_cap
@@ -14,7 +15,6 @@ from drb_async.judges.wire import Request
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import Report
 from drb_async.records.scores import Model
-from drb_async.reports.harness_prompts import Prompts
 from drb_async.reports.markdown.document import read_document
 from drb_async.reports.markdown.spans import Span, fill
 

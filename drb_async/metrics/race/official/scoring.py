@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from drb_async.benchmarks.drb.harness import Prompts, json_in
 from drb_async.judges.judge import Judge
 from drb_async.judges.reasoning import output_cap
 from drb_async.judges.tokens import estimate_tokens
@@ -16,8 +17,6 @@ from drb_async.metrics.race.arithmetic import Mark, race_score
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import DIMENSIONS, Rubric, Task
 from drb_async.records.scores import Model, RaceScore
-from drb_async.reports.harness_prompts import Prompts
-from drb_async.reports.harness_replies import json_in
 
 VERSION = 1  # raise it when cleaning or scoring would change results
 _Score = Annotated[float, msgspec.Meta(ge=0, le=10)]

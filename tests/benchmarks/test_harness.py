@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from drb_async.benchmarks.drb.harness import Prompts, json_in, read_prompts
 from drb_async.errors import UsageError
-from drb_async.reports.harness_prompts import Prompts, read_prompts
-from drb_async.reports.harness_replies import json_in
 from tests.fakes.harness import write_prompts
 
 EXTRACT = Prompts({"extract": ("Give [{{}}].\n<text>\n{report_text}\n</text>", "")})

@@ -1,4 +1,4 @@
-"""The official harness's prompts, read from its source files without running them."""
+"""The official harness's prompts, read from its source files without running them, and their replies."""
 
 import ast
 import re
@@ -6,13 +6,16 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from string import Formatter
-from typing import Literal
+from typing import Literal, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from drb_async.errors import UsageError
 from drb_async.records.identity import digest
-from drb_async.reports.benchmark import COMMIT, REPOSITORY
+
+REPOSITORY = "Ayanami0730/deep_research_bench"
+COMMIT = "469cce54ea7f6a63c163d3d9fec879cf289ec484"
 
 Stage = Literal["clean", "score", "extract", "deduplicate", "validate"]
 _Place = tuple[str, str]  # a file and a variable
@@ -26,6 +29,7 @@ _PLACES: dict[Stage, list[_Place]] = {
     "deduplicate": [("utils/deduplicate.py", name) for name in _FACT_NAMES],
     "validate": [("utils/validate.py", name) for name in _FACT_NAMES],
 }
+PROMPT_FILES = tuple(dict.fromkeys(file for places in _PLACES.values() for file, _ in places))
 _FIELDS: dict[Stage, set[str]] = {
     "clean": {"article"},
     "score": {"task_prompt", "article_1", "article_2", "criteria_list"},
@@ -34,6 +38,10 @@ _FIELDS: dict[Stage, set[str]] = {
     "validate": {"reference", "statements"},
 }
 _WAY_OUT = f"Restore it, or pass --benchmark with a clone of https://github.com/{REPOSITORY} at {COMMIT[:7]}."
+
+T = TypeVar("T")
+# Models copy Markdown's escapes, such as \>, which JSON does not have. A doubled backslash is JSON's own.
+_ESCAPE = re.compile(r"""(\\\\)|\\(?=[!#-.:-@\[\]-`{-~])""")
 
 
 class Prompts(Struct, frozen=True):
@@ -67,6 +75,12 @@ def read_prompts(folder: Path, stages: Iterable[Stage]) -> Prompts:
     return Prompts(texts)
 
 
+def check_prompt_files(folder: Path) -> None:
+    for name in PROMPT_FILES:
+        if not any(isinstance(statement, ast.Assign) for statement in _parsed(folder / name).body):
+            raise UsageError(f"{name} holds no prompt.")
+
+
 def _template(path: Path, name: str, fields: set[str]) -> str:
     template = _string(path, name)
     try:
@@ -79,10 +93,10 @@ def _template(path: Path, name: str, fields: set[str]) -> str:
     return template
 
 
-def _string(path: Path, name: str) -> str:
+def _parsed(path: Path) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(path.read_bytes())
+            return ast.parse(path.read_bytes())
     except OSError as error:
         raise UsageError(
             f"{path}: cannot be read ({error.strerror}), and the official protocol needs its prompt.\n"
@@ -90,8 +104,11 @@ def _string(path: Path, name: str) -> str:
         ) from None
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise UsageError(f"{path}: not valid Python ({error}).\n{_WAY_OUT}") from None
+
+
+def _string(path: Path, name: str) -> str:
     # The last statement that sets the name is the one that the harness would use.
-    for statement in reversed(module.body):
+    for statement in reversed(_parsed(path).body):
         match statement:
             case ast.Assign([ast.Name(set_name)], ast.Constant(str(text))) | ast.AnnAssign(
                 ast.Name(set_name), _, ast.Constant(str(text))
@@ -103,3 +120,16 @@ def _string(path: Path, name: str) -> str:
         if any(isinstance(node.ctx, ast.Store) for node in names):
             break
     raise UsageError(f"{path}: {name} is not set to a plain string, and the file is never run.\n{_WAY_OUT}")
+
+
+def json_in(reply: str, kind: type[T]) -> T:
+    """The whole reply, or its fenced block. A bracket in prose, as in "see [1]", is no answer.
+
+    Raises ValueError for anything else. Numbers may come in quotes.
+    """
+    text = reply.strip()
+    if not text.startswith(("[", "{")):
+        text = text.partition("```")[2].rpartition("```")[0].removeprefix("json").removeprefix("JSON")
+    if not text:
+        raise ValueError("it holds no JSON")
+    return msgspec.json.decode(_ESCAPE.sub(r"\1", text), type=kind, strict=False)

@@ -4,7 +4,7 @@ import pytest
 
 from drb_async.errors import UsageError
 from drb_async.records.pages import Link, Page
-from drb_async.reports.snapshots import page_row, read_pages
+from drb_async.reports.pages import page_row, read_pages
 
 URL = "https://a.example/owls"
 

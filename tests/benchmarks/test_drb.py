@@ -7,18 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from drb_async.benchmarks import DRB, Checkout, choice_of, download, find
+from drb_async.benchmarks.drb import CRITERIA, QUERIES, REFERENCES
 from drb_async.errors import UsageError
 from drb_async.records.reports import DIMENSIONS
-from drb_async.reports import benchmark
-from drb_async.reports.benchmark import (
-    CRITERIA,
-    FILES,
-    QUERIES,
-    REFERENCES,
-    find_benchmark,
-    load_benchmark,
-    read_references,
-)
+
+
+def find_benchmark(given, **options):
+    found = find(choice_of(given), **options)
+    return found and found.folder
 
 
 def checkout(folder, count=100):
@@ -32,7 +29,7 @@ def checkout(folder, count=100):
         CRITERIA: [task | rubric for task in tasks],
         REFERENCES: [task | {"id": 0, "article": f"Answer {task['id']}"} for task in reversed(tasks)],
     }
-    for name in FILES:
+    for name in DRB.files:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("\n".join(map(json.dumps, rows[name])) if name in rows else 'prompt = "x"')
     return folder
@@ -45,7 +42,7 @@ def server(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         monkeypatch.setenv("DRB_BENCHMARK_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(benchmark, "cache_folder", lambda: tmp_path / "cache" / "commit")
+        monkeypatch.setattr(download, "cache_folder", lambda: tmp_path / "cache")
         monkeypatch.chdir(tmp_path)
         yield server
         server.shutdown()
@@ -53,20 +50,20 @@ def server(tmp_path, monkeypatch):
 
 def test_references_and_criteria_go_to_tasks_by_prompt(tmp_path):
     folder = checkout(tmp_path / "small", 3)
-    loaded = load_benchmark(folder)
-    references = dict(read_references(folder))
-    assert [(t.id, t.suite, references[t.key]) for t in loaded.tasks] == [
+    loaded = Checkout(DRB, folder)
+    references = dict(DRB.references(folder))
+    assert [(t.id, t.suite, references[t.key]) for t in loaded.tasks()] == [
         (n, "benchmark", f"Answer {n}") for n in "123"
     ]
-    assert loaded.hashes[CRITERIA] == hashlib.sha256((folder / CRITERIA).read_bytes()).hexdigest()
+    assert loaded.hashes()[CRITERIA] == hashlib.sha256((folder / CRITERIA).read_bytes()).hexdigest()
 
 
 def test_a_checkout_may_lack_references(tmp_path):
     (tmp_path / "served" / REFERENCES).unlink()
-    loaded = load_benchmark(tmp_path / "served")
-    assert all(task.rubric for task in loaded.tasks)
-    assert list(read_references(tmp_path / "served")) == []
-    assert REFERENCES not in loaded.hashes
+    loaded = Checkout(DRB, tmp_path / "served")
+    assert all(task.rubric for task in loaded.tasks())
+    assert list(DRB.references(tmp_path / "served")) == []
+    assert REFERENCES not in loaded.hashes()
 
 
 def test_a_checkout_comes_before_a_download(tmp_path):
@@ -81,10 +78,10 @@ def test_a_checkout_comes_before_a_download(tmp_path):
 def test_the_download_happens_once(tmp_path):
     seen = {}
     folder = find_benchmark(None, download=True, on_progress=lambda name, *done: seen.update({name: done}))
-    assert load_benchmark(folder) == load_benchmark(tmp_path / "served")
-    assert seen == {name: ((folder / name).stat().st_size,) * 2 for name in FILES}
+    assert Checkout(DRB, folder).hashes() == Checkout(DRB, tmp_path / "served").hashes()
+    assert seen == {name: ((folder / name).stat().st_size,) * 2 for name in DRB.files}
     (tmp_path / "served" / QUERIES).unlink()
-    assert find_benchmark(None, download=True) == folder
+    assert find_benchmark(Path("drb"), download=True) == folder
 
 
 @pytest.mark.parametrize(

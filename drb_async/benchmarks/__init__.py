@@ -1,0 +1,110 @@
+"""The benchmarks, and where each one's files are."""
+
+import hashlib
+from pathlib import Path
+from sqlite3 import Connection
+
+from msgspec import Struct
+
+from drb_async.benchmarks.download import Progress, cached
+from drb_async.benchmarks.drb import DRB
+from drb_async.benchmarks.protocol import Benchmark
+from drb_async.errors import UsageError
+from drb_async.records.reports import OWN, Task
+from drb_async.reports.rows import read_rows
+from drb_async.reports.tasks import TASK_COLUMNS, read_tasks
+from drb_async.settings import Settings
+from drb_async.store import notes
+
+__all__ = [
+    "DRB",
+    "Checkout",
+    "Progress",
+    "checkout_of",
+    "choice_of",
+    "chosen",
+    "find",
+    "read_task_file",
+    "title_of",
+]
+
+BENCHMARKS: tuple[Benchmark, ...] = (DRB,)
+
+
+class Checkout(Struct, frozen=True):
+    """A copy of a benchmark's files."""
+
+    benchmark: Benchmark
+    folder: Path
+
+    def tasks(self) -> list[Task]:
+        return self.benchmark.tasks(self.folder)
+
+    def hashes(self) -> dict[str, str]:
+        present = (name for name in self.benchmark.files if (self.folder / name).is_file())
+        return {name: hashlib.sha256((self.folder / name).read_bytes()).hexdigest() for name in present}
+
+
+Choice = tuple[Benchmark, Path | None]  # with the user's own copy, if they named one
+
+
+def choice_of(given: Path | None) -> Choice:
+    """What --benchmark means. A folder comes before a name."""
+    if given is None:
+        return DRB, None
+    for benchmark in BENCHMARKS:
+        if (given / benchmark.files[0]).is_file():
+            return benchmark, given
+    if named := next((one for one in BENCHMARKS if one.name == str(given).lower()), None):
+        return named, None
+    raise UsageError(
+        f"--benchmark {given}: there is no {' or '.join(one.files[0] for one in BENCHMARKS)}.\n"
+        f"Give the root of a checkout, or a name: {', '.join(one.name for one in BENCHMARKS)}."
+    )
+
+
+def chosen(db: Connection, settings: Settings) -> list[Choice]:
+    """The benchmarks of this --out, the latest first, and then the default. It remembers --benchmark."""
+    with notes.editing(db) as kept:
+        if settings.benchmark:
+            benchmark, folder = choice_of(settings.benchmark)
+            kept.benchmarks.pop(benchmark.name, None)
+            kept.benchmarks[benchmark.name] = str(folder.resolve()) if folder else None
+    by_name = {benchmark.name: benchmark for benchmark in BENCHMARKS}
+    folders = {name: folder for name, folder in reversed(kept.benchmarks.items()) if name in by_name}
+    folders.setdefault(DRB.name, None)
+    return [(by_name[name], Path(folder) if folder else None) for name, folder in folders.items()]
+
+
+def find(choice: Choice, *, download: bool, on_progress: Progress | None = None) -> Checkout | None:
+    """The chosen folder, else the current one, else the cache. None if only a download would do."""
+    benchmark, given = choice
+    for folder in filter(None, (given, Path())):
+        if (folder / benchmark.files[0]).is_file():
+            return Checkout(benchmark, folder)
+    cache = cached(benchmark, download=download, on_progress=on_progress)
+    return Checkout(benchmark, cache) if cache else None
+
+
+def checkout_of(
+    db: Connection, settings: Settings, benchmark: Benchmark | None, on_progress: Progress | None
+) -> Checkout:
+    """That benchmark's, or else the latest one's. It is downloaded if need be."""
+    choices = (choice for choice in chosen(db, settings) if benchmark in (None, choice[0]))
+    found = find(next(choices, (benchmark or DRB, None)), download=True, on_progress=on_progress)
+    assert found
+    return found
+
+
+def read_task_file(path: Path) -> list[Task]:
+    """The file of --tasks: a benchmark's own, or the user's."""
+    first = next(read_rows(path, TASK_COLUMNS), None)
+    for benchmark in BENCHMARKS:
+        if first and benchmark.row_fields and all(map(first.find, benchmark.row_fields)):
+            return benchmark.tasks(path)
+    return read_tasks(path)
+
+
+def title_of(suite: str) -> str:
+    titles = {OWN: "Own", **{benchmark.suite: benchmark.title for benchmark in BENCHMARKS}}
+    return titles.get(suite, suite)

@@ -1,0 +1,79 @@
+"""A benchmark's pinned files, downloaded once into the user's cache."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from drb_async.benchmarks.protocol import Benchmark
+from drb_async.errors import UsageError
+
+_MAX_BYTES = 100_000_000
+
+Progress = Callable[[str, int, int | None], None]  # a file, its bytes so far, and its size if known
+
+
+def cached(benchmark: Benchmark, *, download: bool, on_progress: Progress | None) -> Path | None:
+    cache = cache_folder() / benchmark.revision
+    if all((cache / name).is_file() for name in benchmark.files):
+        return cache
+    if not download:
+        return None
+    try:
+        _download(benchmark, cache, on_progress)
+    except (OSError, UsageError) as error:
+        cause = f"{cache}: cannot be written ({error.strerror})." if isinstance(error, OSError) else error
+        raise UsageError(
+            f"{cause}\nTry again, or clone {benchmark.home} at commit {benchmark.revision[:7]} "
+            "and pass --benchmark FOLDER."
+        ) from None
+    return cache
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("drb-async", appauthor=False) / "benchmark"
+
+
+def _download(benchmark: Benchmark, cache: Path, on_progress: Progress | None) -> None:
+    mirror = os.environ.get("DRB_BENCHMARK_URL", "").rstrip("/")
+    cache.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache.parent, prefix="partial-") as scratch:
+        fresh = Path(scratch)
+        for name in benchmark.files:
+            _fetch(f"{mirror}/{name}" if mirror else benchmark.url(name), name, fresh / name, on_progress)
+        try:
+            benchmark.check(fresh)
+        except UsageError as error:
+            fault = str(error).replace(f"{fresh}{os.sep}", "").partition("\n")[0]
+            raise UsageError(f"The benchmark's download is not whole: {fault}") from None
+        # The cache counts only once every file is there, and each arrives whole. So neither a crash
+        # nor a second process doing the same can leave it half right.
+        for name in benchmark.files:
+            (cache / name).parent.mkdir(parents=True, exist_ok=True)
+            (fresh / name).replace(cache / name)
+
+
+def _fetch(url: str, name: str, target: Path, on_progress: Progress | None) -> None:
+    import httpx2
+
+    def failure(cause: str) -> UsageError:
+        return UsageError(f"The benchmark's {name} could not be downloaded ({cause}).")
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with httpx2.stream("GET", url, follow_redirects=True, timeout=30) as reply, target.open("wb") as file:
+            if reply.status_code != 200:
+                raise failure(f"HTTP {reply.status_code}")
+            length = reply.headers.get("content-length", "")
+            for chunk in reply.iter_bytes():
+                file.write(chunk)
+                if file.tell() > _MAX_BYTES:
+                    raise failure(f"it is over {_MAX_BYTES:,} bytes")
+                if on_progress:
+                    on_progress(name, reply.num_bytes_downloaded, int(length) if length.isdecimal() else None)
+            file.flush()
+            os.fsync(file.fileno())
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise failure(str(error) or type(error).__name__) from None
