@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 from drb_async.errors import UsageError
 
-_NAMES = ("OPENAI_API_KEY", "OPENROUTER_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "JINA_API_KEY")
+SECRETS = {"JINA_API_KEY"}  # the variables to blank: each provider's joins them, and any that `key` reads
+_QUOTED = 400  # characters of a service's own words
 # What a .env file, a Windows line end or a paste from a web page leaves around a value.
 _WRAPPING = " \t\r\n\"'`‘’“”\u00a0\u200b\ufeff"
 _HALF_HIDDEN = r"\bsk-[\w-]{0,40}\*{3,}[\w-]*"  # how OpenAI echoes a wrong key
@@ -20,6 +21,7 @@ def variable(name: str) -> str | None:
 
 
 def key(name: str) -> str | None:
+    SECRETS.add(name)
     value = variable(name)
     # An HTTP library would refuse such a header with an error that quotes it.
     if value and not re.fullmatch(r"[!-~]+", value):
@@ -31,7 +33,14 @@ def key(name: str) -> str | None:
 
 
 def without_keys(text: str) -> str:
-    return _secrets(tuple(map(variable, _NAMES))).sub("[key]", text)
+    return _secrets(tuple(map(variable, sorted(SECRETS)))).sub("[key]", text)
+
+
+def quoted(words: str) -> str:
+    """On one line, fit for a terminal. Keys go first, since the cut could leave half of one."""
+    start = without_keys(words[: 50 * _QUOTED])[: 5 * _QUOTED]
+    line = " ".join("".join(c if c.isprintable() else " " for c in start).split())
+    return line if len(line) <= _QUOTED else f"{line[:_QUOTED]}…"
 
 
 @lru_cache(maxsize=1)

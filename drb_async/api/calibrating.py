@@ -18,8 +18,7 @@ from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.hub import Hub
 from drb_async.judges.judge import Judge
 from drb_async.judges.models import credited
-from drb_async.judges.prices import price_of
-from drb_async.judges.providers.registry import require_key, require_tier
+from drb_async.judges.providers import provider_of
 from drb_async.metrics.citations.calibrate import Labelled, judge_labelled, read_labelled_and_blanks
 from drb_async.metrics.citations.check import Checker, citation_judge
 from drb_async.metrics.citations.verdicts import Outcome
@@ -76,9 +75,7 @@ def measure_judge(
     method = _method(settings)
     if method.judge != LOCAL:
         refuse_batches(settings.tier, "calibrate")
-        require_tier(method.judge, settings.tier)
-        require_key(method.judge)
-        price_of(method.judge, settings.price)
+        provider_of(method.judge, settings).require_all()
     settings = dataclasses.replace(settings, out=settings.out / FOLDER)
     return run_blocking(partial(_calibrate, settings, method, rows, unlabelled, on_step))
 

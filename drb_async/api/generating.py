@@ -17,8 +17,7 @@ from drb_async.generation.files import Agent, Row
 from drb_async.generation.writing import request_for, write_reports
 from drb_async.hub.hub import Hub
 from drb_async.judges.judge import Judge
-from drb_async.judges.prices import price_of
-from drb_async.judges.providers.registry import connect_searching
+from drb_async.judges.providers import provider_of
 from drb_async.judges.siblings import each
 from drb_async.records.calls import MICRO
 from drb_async.records.identity import digest, task_key
@@ -69,10 +68,7 @@ async def _buy(
 ) -> list[Unfinished]:
     """Adds to `lines` in the order of the tasks' ids, whatever order the replies come in."""
     settings, total = order.settings, len(tasks) * len(lines)
-    provider = connect_searching(
-        order.model, concurrency=settings.concurrency, timeout=settings.timeout, prices=settings.price
-    )
-    judge, bought = Judge(hub, order.model, settings, provider), list[tuple[Agent, Row]]()
+    judge, bought = Judge(hub, order.model, settings, searching=True), list[tuple[Agent, Row]]()
     had = sum(task.key in own for task in tasks for own in lines.values())
 
     def keep(agent: Agent, row: Row) -> None:
@@ -110,5 +106,5 @@ def _set_aside(
 
 
 def _worst_case(order: Order, tasks: list[Task]) -> int:
-    price, depth = price_of(order.model, order.settings.price), order.agents[-1].depth
+    price, depth = provider_of(order.model, order.settings).price(), order.agents[-1].depth
     return max(price.worst_case(request_for(order.model, task, depth), order.settings.tier) for task in tasks)

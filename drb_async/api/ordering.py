@@ -17,8 +17,7 @@ from drb_async.errors import UsageError
 from drb_async.generation import files
 from drb_async.generation.files import Agent
 from drb_async.judges.models import parse_model
-from drb_async.judges.prices import price_of
-from drb_async.judges.providers.registry import require_key, require_search, require_tier
+from drb_async.judges.providers import provider_of
 from drb_async.records.reports import Task
 from drb_async.records.scores import Model
 from drb_async.settings import Settings
@@ -49,12 +48,15 @@ def read_order(options: Mapping[str, Any]) -> Order:
         raise UsageError("`generate` needs a model.\nName one, as in --model openai:gpt-5.4-mini.")
     # drb.toml's effort is the judge's. With none given, a writer thinks as hard as the RACE judge.
     effort = settings.effort if "effort" in options else None
-    model = parse_model(options["model"], effort, "citations" if effort else "race")
-    require_search(model)
+    model = parse_model(options["model"], effort, "small" if effort else "large", settings)
+    provider = provider_of(model, settings)
+    if provider.why_no_search:
+        raise UsageError(
+            f"{model} cannot generate reports: {provider.why_no_search}.\n"
+            "Use an openai: model, or have your own agent write the reports and give them to `run`."
+        )
     refuse_batches(settings.tier, "generate")
-    require_tier(model, settings.tier)
-    price_of(model, settings.price)
-    require_key(model)
+    provider.require_all()
     agents = tuple(files.agent_of(model, depth) for depth in _depths(str(options.get("depth", DEPTH))))
     folder = Path(options.get("to", "reports")).expanduser()
     files.check_writable(folder)

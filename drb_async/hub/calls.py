@@ -58,12 +58,12 @@ class Calls:
 
     # The cache
 
-    async def recall(self, key: str, job: Job) -> str | int:
+    async def recall(self, key: str, job: Job, former: str = "") -> str | int:
         """The stored reply, or else a lease on the key for the caller to go and get one."""
         with self._dispatcher.sharing(key, job.rank) if self._leases.is_held(key) else nullcontext():
             lease = await self._leases.exclusive(key)
         try:
-            if (stored := await self._writer.run(ledger.recall, key, job)) is None:
+            if (stored := await self._writer.run(ledger.recall, key, job, former)) is None:
                 self._dispatcher.refuse_if_stopped()
                 return lease
         except BaseException:
@@ -73,8 +73,8 @@ class Calls:
         self._forecast.paid(job, stored[1])
         return stored[0]
 
-    async def times_cut_off(self, key: str) -> int:
-        return self.cut_offs[key]
+    async def times_cut_off(self, key: str, former: str) -> int:
+        return self.cut_offs[key] + self.cut_offs[former]
 
     async def keep_free_reply(self, key: str, answered_by: str, reply: str) -> None:
         self._counts["calls"] += 1

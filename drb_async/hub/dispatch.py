@@ -293,7 +293,7 @@ class Dispatcher:
         if bill.signal is Signal.ABANDONED:
             return
         if bill.signal is Signal.ANSWERED:
-            if outage.since is not None and now - outage.since > 10:
+            if outage.announced:
                 log.warning("%s answers again.", model)
             outage.answered()
             service.pace.answered(bill.limits)
@@ -306,7 +306,8 @@ class Dispatcher:
         outage.failed(now, bill.signal, grant.attempt)
         if outage.since is None:
             return
-        if not was_down and bill.signal not in (Signal.THROTTLED, Signal.REJECTED):
+        if was_down and not outage.announced and bill.signal not in (Signal.THROTTLED, Signal.REJECTED):
+            outage.announced = True
             log.warning("%s is failing (%s). One call at a time will probe it.", model, bill.problem)
         probe_at = outage.next_probe(now, charged=bill.cost is None)
         service.pace.pause(max(probe_at, now + wait))

@@ -16,6 +16,7 @@ class Outage:
 
     def __init__(self) -> None:
         self.since: float | None = None
+        self.announced = False  # to the user, which waits until a probe has failed too
         self._failures = 0
         self._fresh: set[str] = set()  # requests that first failed after the last answer
         self._has_answered = False
@@ -25,7 +26,7 @@ class Outage:
         self.restart()
 
     def restart(self) -> None:
-        self.since, self._failures = None, 0
+        self.since, self.announced, self._failures = None, False, 0
         self._fresh.clear()
 
     def failed(self, now: float, signal: Signal, attempt: Attempt) -> None:

@@ -1,4 +1,4 @@
-"""Batch APIs as a way of filling the memo: submit what a pass deferred, and collect it for the next."""
+"""Batch APIs as a way of filling the cache: submit what a pass deferred, and collect it for the next."""
 
 import logging
 import math
@@ -13,10 +13,8 @@ from drb_async.errors import Cause
 from drb_async.hub.hub import Hub
 from drb_async.hub.outage import REJECTIONS_AT_START
 from drb_async.judges.judge import bill_for
-from drb_async.judges.prices import price_of
-from drb_async.judges.providers.registry import connect_batches
-from drb_async.judges.providers.service import SERVICES
-from drb_async.judges.wire import Batches, Reply, Request, Trouble
+from drb_async.judges.providers import provider_of
+from drb_async.judges.wire import Batches, Failure, Reply, Request
 from drb_async.records.calls import Attempt, Batch, Bill, Signal
 from drb_async.records.scores import Model
 from drb_async.settings import Settings
@@ -38,12 +36,12 @@ class BatchDesk:
     def __init__(self, hub: Hub, settings: Settings) -> None:
         self._hub, self._settings = hub, settings
         self._apis: dict[Model, Batches] = {}
-        self._rooms: dict[Model, _QueueRoom] = defaultdict(_QueueRoom)
+        self._queues: dict[Model, _QueueSize] = defaultdict(_QueueSize)
         self._unanswered_at: dict[str, float] = {}
         self._rejections = 0
         self._has_answered = False
         self._down_since: float | None = None
-        self._turned_away: Trouble | None = None  # what a collected line said of the account or the model
+        self._turned_away: Failure | None = None  # what a collected line said of the account or the model
 
     async def submit(self) -> int:
         """Submits, in task order, the deferred requests that the cap can reserve. Returns how many."""
@@ -51,8 +49,8 @@ class BatchDesk:
         if self._turned_away:
             await hub.stop(self._turned_away.cause, self._turned_away.detail)
             return 0
-        for room in self._rooms.values():
-            room.next_round()
+        for queue in self._queues.values():
+            queue.next_round()
         chosen: dict[Model, list[tuple[Attempt, int]]] = defaultdict(list)
         first_left_out = None
         for attempt, model, size in await hub.writer.run(batches.queued):
@@ -63,7 +61,7 @@ class BatchDesk:
                 break
             if not hub.ledger.fits(total + attempt.worst_case):
                 first_left_out = attempt.job.rank
-            elif len(chosen[model]) < self._rooms[model].lines:
+            elif len(chosen[model]) < self._queues[model].lines:
                 total += attempt.worst_case
                 chosen[model].append((attempt, size))
         for model, lines in chosen.items():
@@ -77,20 +75,20 @@ class BatchDesk:
         began = heard = time.monotonic()
         refusals = 0
         while True:
-            troubles = [
+            failures = [
                 await self._look_at(batch) for batch in await self._hub.writer.run(batches.outstanding)
             ]
             out = self._hub.counts["batches"] = len(await self._hub.writer.run(batches.outstanding))
             now = time.monotonic()
-            if (trouble := next(filter(None, troubles), None)) is None:
+            if (failure := next(filter(None, failures), None)) is None:
                 heard, refusals = now, 0
-            elif trouble.cause is not Cause.PROVIDER:
+            elif failure.cause is not Cause.PROVIDER:
                 if (refusals := refusals + 1) < REJECTIONS_AT_START:  # one may be a gateway's slip
                     await anyio.sleep(FIRST_PAUSE * refusals)
                     continue
-                await self._hub.stop(trouble.cause, trouble.detail)
+                await self._hub.stop(failure.cause, failure.detail)
             elif now - heard > PATIENCE:
-                await self._hub.stop(Cause.OUTAGE, trouble.detail)
+                await self._hub.stop(Cause.OUTAGE, failure.detail)
             if not out or not wait or self._hub.dispatcher.stopped:
                 return out
             await anyio.sleep(min(LONGEST_POLL, 0.2 + (now - began) / 5))
@@ -103,7 +101,7 @@ class BatchDesk:
     async def _submit(self, model: Model, attempts: list[Attempt]) -> None:
         """The batch is recorded under a name of ours first, by which it is found again after a crash."""
         hub, name = self._hub, f"drb-{secrets.token_hex(12)}"
-        batch = Batch(name, model, time.time(), account=SERVICES[model.provider].account(name))
+        batch = Batch(name, model, time.time(), account=provider_of(model, self._settings).account(name))
         with hub.dispatcher.sending():
             stored = await hub.ledger.reserve_batch(batch, attempts)
             lines = [(key, msgspec.json.decode(request, type=Request)) for key, request in stored]
@@ -117,24 +115,24 @@ class BatchDesk:
         else:
             await self._rejected(batch, answer)
 
-    async def _look_at(self, batch: Batch) -> Trouble | None:
-        """Collects the batch if it has ended. A Trouble says that we could not learn how it stands."""
+    async def _look_at(self, batch: Batch) -> Failure | None:
+        """Collects the batch if it has ended. A Failure says that we could not learn how it stands."""
         api = self._api(batch.model)
         remote = batch.remote or await api.find(batch.name, batch.created)
-        if isinstance(remote, Trouble):
+        if isinstance(remote, Failure):
             return remote
         if remote is None:
             return await self._unlisted(batch)
         if batch.remote is None:
             await self._hub.writer.run(batches.confirm, batch.name, remote)
         state = await api.state(remote)
-        if isinstance(state, Trouble):
+        if isinstance(state, Failure):
             if state.final and time.time() - batch.created < KEPT_SECONDS:
                 return self._out_of_reach(batch)
             return await self._unless_lost(batch, state)
         self._has_answered = True
-        if state.trouble:
-            await self._rejected(batch, state.trouble)
+        if state.failure:
+            await self._rejected(batch, state.failure)
             return None
         self._down_since = None
         if state.ended:
@@ -142,39 +140,39 @@ class BatchDesk:
             return await self._take_in(batch, remote)
         return None
 
-    async def _unlisted(self, batch: Batch) -> Trouble | None:
+    async def _unlisted(self, batch: Batch) -> Failure | None:
         """Only the account that a batch was sent to can say that it never arrived, and only for a time."""
         if time.time() - batch.created > KEPT_SECONDS:
-            return await self._unless_lost(batch, Trouble(Cause.PROVIDER, "it is too old", final=True))
-        if batch.account != SERVICES[batch.model.provider].account(batch.name):
+            return await self._unless_lost(batch, Failure(Cause.PROVIDER, "it is too old", final=True))
+        if batch.account != provider_of(batch.model, self._settings).account(batch.name):
             return self._out_of_reach(batch)
         if time.time() - self._unanswered_at.get(batch.name, batch.created) > LISTING_DELAY:
             await self._rejected(
-                batch, Trouble(Cause.PROVIDER, "the provider never received it", Signal.FAILED)
+                batch, Failure(Cause.PROVIDER, "the provider never received it", Signal.FAILED)
             )
         return None
 
-    def _out_of_reach(self, batch: Batch) -> Trouble:
-        return Trouble(
+    def _out_of_reach(self, batch: Batch) -> Failure:
+        return Failure(
             Cause.CREDENTIALS,
             f"{batch.model} does not know batch {batch.remote or batch.name}, which may have been paid for.\n"
             "Use the key that submitted it. "
             f"To give it up, pass another --out with --reuse {self._settings.out}.",
         )
 
-    async def _take_in(self, batch: Batch, remote: str) -> Trouble | None:
-        hub, price = self._hub, price_of(batch.model, self._settings.price)
+    async def _take_in(self, batch: Batch, remote: str) -> Failure | None:
+        hub, price = self._hub, provider_of(batch.model, self._settings).price()
         waiting = await hub.writer.run(batches.open_lines, batch.name)
-        self._rooms[batch.model].ran += len(waiting)
+        self._queues[batch.model].ran += len(waiting)
         arrived: list[tuple[int, int, Bill, str | None]] = []
         async for key, outcome in self._api(batch.model).collect(remote):
-            if key is None and isinstance(outcome, Trouble):
+            if key is None and isinstance(outcome, Failure):
                 await hub.ledger.settle_lines(arrived)
                 return await self._unless_lost(batch, outcome)
             if key in waiting:
                 bill = bill_for(outcome, price)
                 hub.calls.note_model(str(batch.model), bill.answered_by)
-                if isinstance(outcome, Trouble) and outcome.cause in (Cause.CREDENTIALS, Cause.CREDIT):
+                if isinstance(outcome, Failure) and outcome.cause in (Cause.CREDENTIALS, Cause.CREDIT):
                     # Stored, it would stop later commands too, after the user has put it right.
                     self._turned_away = outcome
                     arrived.append((*waiting.pop(key), bill, None))
@@ -186,49 +184,49 @@ class BatchDesk:
         await hub.ledger.settle_lines(arrived)
         self._rejections = 0
         await self._close(
-            batch, Trouble(Cause.PROVIDER, "its batch ended without it", cost=None), counts=True
+            batch, Failure(Cause.PROVIDER, "its batch ended without it", cost=None), counts=True
         )
         return None
 
-    async def _unless_lost(self, batch: Batch, trouble: Trouble) -> Trouble | None:
+    async def _unless_lost(self, batch: Batch, failure: Failure) -> Failure | None:
         """Providers delete old batches. What such a one cost is unknown, so it stays charged."""
-        if not (trouble.final and trouble.cause is Cause.PROVIDER):
-            return trouble
-        log.warning("Batch %s can no longer be collected: %s", batch.remote or batch.name, trouble.detail)
-        await self._close(batch, msgspec.structs.replace(trouble, cost=None), counts=False)
+        if not (failure.final and failure.cause is Cause.PROVIDER):
+            return failure
+        log.warning("Batch %s can no longer be collected: %s", batch.remote or batch.name, failure.detail)
+        await self._close(batch, msgspec.structs.replace(failure, cost=None), counts=False)
         return None
 
-    async def _rejected(self, batch: Batch, trouble: Trouble) -> None:
+    async def _rejected(self, batch: Batch, failure: Failure) -> None:
         """None of its lines ran, so they cost nothing and use up no tries."""
-        log.warning("A batch for %s was not run: %s", batch.model, trouble.detail)
-        lines = await self._close(batch, msgspec.structs.replace(trouble, cost=0), counts=False)
-        if trouble.cause in (Cause.CREDENTIALS, Cause.CREDIT):
-            await self._hub.stop(trouble.cause, trouble.detail)
-        elif trouble.cause is Cause.TOO_LONG and lines > 1:
-            room = self._rooms[batch.model]
-            room.refused = max(room.refused, lines)
-        elif (pause := self._pause_after(trouble)) > PATIENCE:
-            await self._hub.stop(Cause.OUTAGE, f"{batch.model} keeps rejecting batches: {trouble.detail}")
+        log.warning("A batch for %s was not run: %s", batch.model, failure.detail)
+        lines = await self._close(batch, msgspec.structs.replace(failure, cost=0), counts=False)
+        if failure.cause in (Cause.CREDENTIALS, Cause.CREDIT):
+            await self._hub.stop(failure.cause, failure.detail)
+        elif failure.cause is Cause.TOO_LONG and lines > 1:
+            queue = self._queues[batch.model]
+            queue.refused = max(queue.refused, lines)
+        elif (pause := self._pause_after(failure)) > PATIENCE:
+            await self._hub.stop(Cause.OUTAGE, f"{batch.model} keeps rejecting batches: {failure.detail}")
         else:
             await anyio.sleep(pause)
 
-    def _pause_after(self, trouble: Trouble) -> float:
+    def _pause_after(self, failure: Failure) -> float:
         """Seconds before the next submission; infinite when it is time to give up."""
         # Before the service has answered once, a wrong address is likelier, and the user is still there.
-        if trouble.signal is not Signal.ANSWERED and self._has_answered and self._settings.wait:
+        if failure.signal is not Signal.ANSWERED and self._has_answered and self._settings.wait:
             self._down_since = self._down_since or time.monotonic()
             lasted = time.monotonic() - self._down_since
             hopeless, pause = lasted > PATIENCE, min(LONGEST_PAUSE, FIRST_PAUSE + lasted / 4)
         else:
             self._rejections += 1
             hopeless, pause = self._rejections >= REJECTIONS, FIRST_PAUSE * 3**self._rejections
-        return math.inf if hopeless else trouble.limits.retry_after or pause
+        return math.inf if hopeless else failure.limits.retry_after or pause
 
-    async def _close(self, batch: Batch, trouble: Trouble, *, counts: bool) -> int:
-        """Settles and counts the lines that remain. `counts` makes the trouble one of their tries."""
+    async def _close(self, batch: Batch, failure: Failure, *, counts: bool) -> int:
+        """Settles and counts the lines that remain. `counts` makes the failure one of their tries."""
         lines = await self._hub.writer.run(batches.open_lines, batch.name)
-        bill = Bill(trouble.cost, tier="batch", problem="batch")
-        outcome = _encoded(trouble) if counts else None
+        bill = Bill(failure.cost, tier="batch", problem="batch")
+        outcome = _encoded(failure) if counts else None
         await self._hub.ledger.settle_lines(
             [(id, reserved, bill, outcome) for id, reserved in lines.values()]
         )
@@ -237,11 +235,13 @@ class BatchDesk:
 
     def _api(self, model: Model) -> Batches:
         if model not in self._apis:
-            self._apis[model] = connect_batches(model, timeout=self._settings.timeout)
+            provider = provider_of(model, self._settings)
+            provider.require_key()
+            self._apis[model] = provider.batches()
         return self._apis[model]
 
 
-class _QueueRoom:
+class _QueueSize:
     """How many requests a round may put in a model's queue, learned from batches that found it full."""
 
     def __init__(self) -> None:
@@ -269,5 +269,5 @@ def _split(lines: list[tuple[Attempt, int]], api: Batches) -> list[list[Attempt]
     return parts
 
 
-def _encoded(outcome: Reply | Trouble) -> str:
+def _encoded(outcome: Reply | Failure) -> str:
     return msgspec.json.encode(outcome).decode()

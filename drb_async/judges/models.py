@@ -1,62 +1,64 @@
-"""Models by name: which one a user means, who made it, and what it takes."""
+"""Models by name: which one a user means, and whether it is the one that answered."""
 
-import re
 from collections.abc import Sequence
 
 from drb_async.errors import UsageError
-from drb_async.judges.providers.service import SERVICES
-from drb_async.records.scores import Effort, Family, Method, Model
+from drb_async.judges import makers
+from drb_async.judges.providers import PROVIDERS, provider_of
+from drb_async.judges.providers.provider import Provider, Size
+from drb_async.records.scores import Effort, Method, Model
+from drb_async.settings import Settings
 
-_DEFAULT_EFFORT: dict[Family, Effort] = {"citations": "low", "race": "medium"}
-_MAKERS = {
-    "openai": r"gpt|chatgpt|o\d",
-    "google": r"gemini|gemma",
-    "anthropic": r"claude",
-    "meta-llama": r"(meta-)?llama",
-    "qwen": r"qwen|qwq",
-    "deepseek": r"deepseek",
-    "mistralai": r"m[ia]\w*stral|mixtral",
-    "x-ai": r"grok",
-    "moonshotai": r"kimi",
-    "z-ai": r"glm",
-    "perplexity": r"sonar",
-}
+SIZE: dict[str, Size] = {"citations": "small", "race": "large"}
+_DEFAULT_EFFORT: dict[Size, Effort] = {"small": "low", "large": "medium"}
+_WITH_DEFAULTS = {name: provider for name, provider in PROVIDERS.items() if provider.default_models}
+_FIRST_KEY, *_OTHER_KEYS = (provider.key_variable for provider in _WITH_DEFAULTS.values())
+KEYS_IN_WORDS = f"{_FIRST_KEY} (or {', or '.join(_OTHER_KEYS)})"
 
 
-def parse_model(spec: str, effort: Effort | None, family: Family) -> Model:
+def parse_model(spec: str, effort: Effort | None, size: Size, settings: Settings) -> Model:
     provider, colon, name = (part.strip() for part in spec.partition(":"))
     provider = provider.lower()
     if provider == "local" and not colon:
         return Model("local")
-    if provider not in SERVICES or not name:
+    if provider not in PROVIDERS or not name:
         raise UsageError(_why_no_model(spec.strip(), provider, name))
-    if provider == "gemini":
-        name = name.removeprefix("models/")
-    if not re.fullmatch(r"[^\x00-\x1f]+" if provider == "compatible" else r"[\w.:/@~+-]+", name, re.ASCII):
-        raise UsageError(f"{spec!r} has a character that no model's name has.\nCheck its spelling.")
-    if provider == "openrouter" and "/" not in name:
-        raise UsageError(
-            f"{spec}: OpenRouter's names start with the maker.\n"
-            f"Write it as openrouter:{maker(name) or 'MAKER'}/{name}."
-        )
-    return Model(provider, name, _effort(Model(provider, name), effort, family))
+    model = Model(provider, provider_of(Model(provider, name), settings).spelled())
+    return Model(provider, model.name, _effort(provider_of(model, settings), effort, size))
 
 
-def default_model(family: Family, effort: Effort | None) -> Model | None:
-    for provider, service in SERVICES.items():
-        if family in service.judges and service.key():
-            return parse_model(f"{provider}:{service.judges[family]}", effort, family)
-    return None
+def default_model(
+    size: Size,
+    effort: Effort | None,
+    settings: Settings,
+    *,
+    like: Model | None = None,
+    as_if_keyed: bool = False,
+) -> Model | None:
+    """From the service of the model `like`, or else from the first whose key is set."""
+    if like:
+        name = provider_of(like, settings).default_models.get(size, like.name)
+        return parse_model(f"{like.provider}:{name}", effort, size, settings)
+    every = [Model(name) for name in _WITH_DEFAULTS]
+    usable = [model for model in every if provider_of(model, settings).key()] or (
+        every if as_if_keyed else []
+    )
+    return default_model(size, effort, settings, like=usable[0]) if usable else None
 
 
 def maker(model_spec: str) -> str:
-    """Who made a model, as OpenRouter spells it, whoever serves it. Empty when the name does not say."""
+    """Of a model, with or without its provider. Empty when neither says."""
     provider, _, name = model_spec.lower().partition(":")
-    if provider not in SERVICES:
-        provider, name = "", model_spec.lower()
-    vendor, _, name = name.rpartition("/")
-    known = (maker for maker, pattern in _MAKERS.items() if re.match(pattern, name))
-    return next(known, {"openai": "openai", "gemini": "google", "openrouter": vendor}.get(provider, ""))
+    return (
+        makers.maker(name)
+        or makers.maker(model_spec if provider not in PROVIDERS else "")
+        or PROVIDERS.get(provider, Provider).maker
+    )
+
+
+def origin(model: Model) -> str:
+    """The same for a model whether its maker or a reseller serves it."""
+    return PROVIDERS.get(model.provider, Provider).origin(model)
 
 
 def substitutes(method: Method, answered: Sequence[str]) -> list[str]:
@@ -72,54 +74,33 @@ def credited(method: Method, answered: Sequence[str]) -> str:
     return f"{' and '.join(answered)} (asked for {method.judge})"
 
 
-def generation(model: Model, line: str) -> tuple[int, int]:
-    """(5, 6) for gpt-5.6-luna in the line "gpt"; (0, 0) for a model of another line."""
-    found = re.match(rf"(?:ft:|[\w-]+/)?{line}-(\d+)(?:\.(\d+))?", model.name.lower())
-    return (int(found[1]), int(found[2] or 0)) if found else (0, 0)
-
-
-def charges_for_cache_writes(model: Model) -> bool:
-    """Such a model writes every prompt to its cache, at a surcharge, unless it is told where to stop."""
-    return model.provider != "compatible" and generation(model, "gpt") >= (5, 6)
-
-
-def _reasons(model: Model) -> bool | None:
-    """None when the name does not say."""
-    name = model.name.lower().rpartition("/")[2]
-    if model.provider == "compatible":
-        return None
-    if (gpt := generation(model, "gpt")) > (0, 0):
-        return gpt >= (5, 0) and "-chat" not in name
-    if (gemini := generation(model, "gemini")) > (0, 0):
-        return gemini >= (2, 5)
-    return True if re.match(r"o\d|gpt-oss|gemini-[a-z-]+-latest", name) else None
-
-
-def _effort(model: Model, asked: Effort | None, family: Family) -> Effort | None:
-    reasons = _reasons(model)
+def _effort(provider: Provider, asked: Effort | None, size: Size) -> Effort | None:
+    reasons = provider.reasons()
     if asked is None:
-        return _DEFAULT_EFFORT[family] if reasons else None
-    option = "--race-effort" if family == "race" else "--effort"
-    if reasons is False:
-        if asked == "none":
-            return None
-        raise UsageError(f"{option} {asked}: {model} does not reason, so it takes no effort.\nLeave it out.")
-    if model.provider == "gemini":
-        lacks = ("xhigh", "max") if generation(model, "gemini") == (2, 5) else ("none", "max")
-        if asked in lacks:
-            raise UsageError(f"{option} {asked}: {model} has no such level.\nUse low, medium or high.")
-    return asked
+        return _DEFAULT_EFFORT[size] if reasons else None
+    if reasons is False and asked != "none":
+        raise UsageError(
+            f"Effort {asked}: {provider.model} does not reason, so it takes none.\nLeave it out."
+        )
+    if reasons is not False and asked in provider.efforts_lacking():
+        raise UsageError(f"Effort {asked}: {provider.model} has no such level.\nUse low, medium or high.")
+    return None if reasons is False else asked
 
 
 def _why_no_model(spec: str, provider: str, name: str) -> str:
-    forms = f"{', '.join(f'{known}:MODEL' for known in SERVICES)} or local"
-    if provider in SERVICES:
-        example = SERVICES[provider].judges.get("citations", "MODEL")
+    forms = f"{', '.join(f'{known}:MODEL' for known in PROVIDERS)} or local"
+    if provider in PROVIDERS:
+        example = PROVIDERS[provider].default_models.get("small", "MODEL")
         return f"{spec!r} names no model.\nAdd one, as in {provider}:{example}."
     if provider == "local":
         return f"{spec!r}: the local judge takes no name.\nFor a server of your own, use compatible:{name}."
-    direct = {"openai": "openai", "google": "gemini"}.get(maker(name or spec))
-    guess = "openrouter" if "/" in (name or spec) else direct
-    hint = f"Did you mean {guess}:{name or spec}? " if guess else ""
+    wanted, made_by = name or spec, makers.maker(name or spec)
+    # A reseller's names start with the maker, as its default models show.
+    guesses = (
+        known
+        for known, one in _WITH_DEFAULTS.items()
+        if ("/" in one.default_models["small"] if "/" in wanted else made_by and one.maker == made_by)
+    )
+    hint = next((f"Did you mean {guess}:{wanted}? " for guess in guesses), "")
     cause = f"{provider!r} is not a provider" if name else "the provider is missing"
     return f"{spec!r}: {cause}.\n{hint}A judge is {forms}."

@@ -1,40 +1,34 @@
 """What a call cost, and the most that it can cost. Money is in micro-dollars, rounded up."""
 
-import re
 import time
-from collections.abc import Sequence
 from datetime import UTC, datetime
-from ipaddress import ip_address
-from urllib.parse import urlsplit
 
-from drb_async.errors import UsageError
-from drb_async.judges.providers.service import SERVICES
-from drb_async.judges.rates import Card, Rates, given_card, listed_card
+from drb_async.judges.makers import is_only_sold
+from drb_async.judges.rates import Card, Rates, Terms, listed_card
 from drb_async.judges.tokens import most_tokens
 from drb_async.judges.wire import Request
 from drb_async.records.calls import MICRO, Tier, Usage
 from drb_async.records.scores import Model
 
-_FREE: Card = {tier: [Rates(-1, 0, 0, 0, 0, 0)] for tier in ("standard", "flex", "batch")}
-# Nobody runs these at home, so a local address that serves one is a gateway to a bill.
-_ONLY_SOLD = re.compile(
-    r"(.*[/.:])?(gpt-[3-9]|chatgpt-|o[1-9](-|$)|gemini-|claude-|grok-[3-9])", re.IGNORECASE
-)
+FREE: Card = {tier: [Rates(-1, 0, 0, 0, 0, 0)] for tier in ("standard", "flex", "batch")}
 _DAY = 86_400
-# OpenRouter's hosts of one model charge differently, and the bundled list lags behind them.
-_OPENROUTER_HEADROOM = 2
 # OpenAI's stated limit on the context of a model that searches, whatever the model's own window.
 _SEARCH_WINDOW = 128_000
 
 
 class Price:
-    def __init__(self, model: Model, card: Card, *, listed: bool) -> None:
-        self._model, self._listed = model, listed
-        self._headroom = _OPENROUTER_HEADROOM if listed and model.provider == "openrouter" else 1
+    def __init__(self, card: Card, name: str = "", terms: Terms | None = None) -> None:
+        """A listed price has the name and terms under which it is looked up again."""
+        self._name, self._terms, self._headroom = name, terms, terms.headroom if terms else 1
         self._own = card
         self._answerers: dict[str, Card] = {}
         self._possible = [card]  # grows when another model answers to this name
         self._day = time.time() // _DAY
+
+    @classmethod
+    def listed(cls, name: str, terms: Terms) -> "Price | None":
+        card = listed_card(name, terms, _now())
+        return cls(card, name, terms) if card else None
 
     def cost(self, usage: Usage, tier: Tier, answered_by: str = "") -> int:
         """`tier` is the one that the reply names."""
@@ -62,7 +56,7 @@ class Price:
 
     def misses_a_bill(self, answered_by: str) -> bool:
         """The server was taken to be the user's own, and a model that is only sold has answered."""
-        return self._own is _FREE and bool(_ONLY_SOLD.match(answered_by))
+        return self._own is FREE and is_only_sold(answered_by)
 
     def ceiling(self) -> tuple[float, float]:
         """Dollars per million input and output tokens, above which `bound` would not hold."""
@@ -71,34 +65,23 @@ class Price:
 
     def _card(self, answered_by: str) -> Card:
         self._follow_the_date()
-        if not (self._listed and answered_by):
+        if not (self._terms and answered_by):
             return self._own
         if (card := self._answerers.get(answered_by)) is None:
             card = self._answerers[answered_by] = self._look_up(answered_by)
         return card
 
     def _look_up(self, name: str) -> Card:
-        card = listed_card(Model(self._model.provider, name), _now()) or self._own
+        card = (listed_card(name, self._terms, _now()) if self._terms else None) or self._own
         if card not in self._possible:
             self._possible.append(card)
         return card
 
     def _follow_the_date(self) -> None:
         """Listed prices change at midnight UTC, which a night's run may cross."""
-        if self._listed and (day := time.time() // _DAY) != self._day:
+        if self._terms and (day := time.time() // _DAY) != self._day:
             self._day, self._answerers = day, {}
-            self._own = self._look_up(self._model.name)
-
-
-def price_of(model: Model, given: Sequence[str]) -> Price:
-    if card := given_card(model, given):
-        return Price(model, card, listed=False)
-    at_home = model.provider == "compatible" and _is_own_server() and not _ONLY_SOLD.match(model.name)
-    if model.provider == "local" or at_home:
-        return Price(model, _FREE, listed=False)
-    if card := listed_card(model, _now()):
-        return Price(model, card, listed=True)
-    raise UsageError(no_price(model))
+            self._own = self._look_up(self._name)
 
 
 def no_price(model: Model) -> str:
@@ -107,14 +90,6 @@ def no_price(model: Model) -> str:
         f"Check the name, or give dollars per million tokens: --price {model.name}=INPUT/OUTPUT, "
         f"such as --price {model.name}=0.75/4.5, or =0/0 if it is free."
     )
-
-
-def _is_own_server() -> bool:
-    host = urlsplit(SERVICES["compatible"].url()).hostname or ""
-    try:
-        return not ip_address(host).is_global
-    except ValueError:
-        return host in ("localhost", "host.docker.internal") or host.endswith(".localhost")
 
 
 def _now() -> datetime:

@@ -10,12 +10,10 @@ from typing import Any
 from msgspec import Struct, structs
 
 from drb_async.errors import UsageError
-from drb_async.judges.models import charges_for_cache_writes
-from drb_async.judges.providers.service import SERVICES
 from drb_async.records.calls import MICRO, Tier
 from drb_async.records.scores import Model
 
-_SEARCH = Decimal(35)  # dollars a thousand where the list gives none: the dearest that we know
+_SEARCH = Decimal(35)  # dollars a thousand where the list gives none: the highest that we know
 _CONTEXTS: dict[Tier, dict[str, str]] = {
     "standard": {},
     "flex": {"service_tier": "flex"},
@@ -37,10 +35,19 @@ class Rates(Struct, frozen=True):
     call: int = 0
 
 
+class Terms(Struct, frozen=True):
+    """How one provider sells one model."""
+
+    price_list: str | None  # its id in genai-prices
+    discounts: bool  # flex and batch cost half
+    charges_for_cache_writes: bool = False
+    headroom: int = 1  # how many times the listed price a call may cost
+
+
 Card = dict[Tier, list[Rates]]  # longest prompts first
 
 
-def given_card(model: Model, given: Sequence[str]) -> Card | None:
+def given_card(model: Model, terms: Terms, given: Sequence[str]) -> Card | None:
     """The last --price for this model. Every entry is checked, so that a mistyped one is never ignored."""
     card = None
     for entry in given:
@@ -52,23 +59,23 @@ def given_card(model: Model, given: Sequence[str]) -> Card | None:
             )
         if found[1].strip().lower() in (model.name.lower(), str(model).lower()):
             fresh, output, cached = (_whole(Decimal(n or found[2])) for n in found.groups()[1:])
-            write = math.ceil(fresh * 1.25) if charges_for_cache_writes(model) else fresh
+            write = math.ceil(fresh * 1.25) if terms.charges_for_cache_writes else fresh
             standard = [Rates(-1, fresh, cached, write, output, _whole(_SEARCH * 1000))]
-            card = _with_discounts(model, {"standard": standard})
+            card = _with_discounts(terms, {"standard": standard})
     return card
 
 
-def listed_card(model: Model, when: datetime) -> Card | None:
+def listed_card(name: str, terms: Terms, when: datetime) -> Card | None:
     from genai_prices.data_snapshot import get_snapshot
 
-    if not (price_list := SERVICES[model.provider].price_list):
+    if not terms.price_list:
         return None
-    name = model.name.lower()
+    name = name.lower()
     try:
-        _, info = get_snapshot().find_provider_model(name, None, price_list, None)
+        _, info = get_snapshot().find_provider_model(name, None, terms.price_list, None)
     except LookupError:
         return None
-    # The list matches some names by prefix, which would price a new, dearer model as its forerunner.
+    # The list matches some names by prefix, which would price a new, more expensive model as its forerunner.
     if not {name, _SNAPSHOT.sub("", name, count=1)} & {info.id, *_names(info.match)}:
         return None
     standard = info.get_prices(when)
@@ -77,12 +84,12 @@ def listed_card(model: Model, when: datetime) -> Card | None:
     prices = {tier: info.get_prices(when, context) for tier, context in _CONTEXTS.items()}
     # For a tier that it does not know, the list answers with the standard price.
     known = {tier: _steps(price) for tier, price in prices.items() if tier == "standard" or price != standard}
-    return _with_discounts(model, known)
+    return _with_discounts(terms, known)
 
 
-def _with_discounts(model: Model, card: Card) -> Card:
+def _with_discounts(terms: Terms, card: Card) -> Card:
     standard = card["standard"]
-    if "batch" not in SERVICES[model.provider].tiers:
+    if not terms.discounts:
         return {"batch": standard, "flex": standard, **card}
     # Input and output always halve. Cached input does on some models only, so it is left as it is.
     halved = [

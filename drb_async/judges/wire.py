@@ -48,7 +48,7 @@ class Reply(Struct, frozen=True, tag=True):
     limits: RateLimits = RateLimits()
 
 
-class Trouble(Struct, frozen=True, tag=True):
+class Failure(Struct, frozen=True, tag="Trouble"):  # the tag is stored in run.db
     """The provider gave no answer. `cause` says what to do about it.
 
     PROVIDER: wait and try again, unless `final`. TOO_LONG: shorten. REFUSED: fail this item.
@@ -63,12 +63,12 @@ class Trouble(Struct, frozen=True, tag=True):
     limits: RateLimits = RateLimits()
 
 
-class Provider(Protocol):
-    """One model at one service. It sends each request exactly once and never raises for the service."""
+class Client(Protocol):
+    """A connection to one model. It sends each request exactly once and never raises for the service."""
 
-    async def send(self, request: Request, tier: Tier) -> Reply | Trouble: ...
+    async def send(self, request: Request, tier: Tier) -> Reply | Failure: ...
 
-    async def check(self) -> Trouble | None:
+    async def check(self) -> Failure | None:
         """Asks, at no cost, whether the key and the model are known."""
 
     async def close(self) -> None: ...
@@ -77,24 +77,24 @@ class Provider(Protocol):
 class BatchState(Struct, frozen=True):
     ended: bool
     detail: str = ""  # the provider's own words, for people
-    trouble: Trouble | None = None  # the batch as a whole was rejected; TOO_LONG means the queue is full
+    failure: Failure | None = None  # the batch as a whole was rejected; TOO_LONG means the queue is full
 
 
 class Batches(Protocol):
     """A provider's batch API."""
 
     max_lines: int
-    max_bytes: int  # of prompts and schemas in one batch, leaving room for the framing
+    max_bytes: int  # of prompts and schemas in one batch, leaving enough for the framing
 
-    async def submit(self, name: str, lines: Sequence[tuple[str, Request]]) -> str | Trouble:
-        """Returns the provider's id. A `Trouble` whose cost is None may still have made the batch."""
+    async def submit(self, name: str, lines: Sequence[tuple[str, Request]]) -> str | Failure:
+        """Returns the provider's id. A `Failure` whose cost is None may still have made the batch."""
 
-    async def find(self, name: str, since: float) -> str | Trouble | None:
+    async def find(self, name: str, since: float) -> str | Failure | None:
         """The id of the batch submitted under our `name` after that time, or None if there is none."""
 
-    async def state(self, remote: str) -> BatchState | Trouble: ...
+    async def state(self, remote: str) -> BatchState | Failure: ...
 
-    def collect(self, remote: str) -> AsyncIterator[tuple[str | None, Reply | Trouble]]:
-        """An ended batch's lines by their ids. A `Trouble` with no id: the rest could not be read."""
+    def collect(self, remote: str) -> AsyncIterator[tuple[str | None, Reply | Failure]]:
+        """An ended batch's lines by their ids. A `Failure` with no id: the rest could not be read."""
 
     async def close(self) -> None: ...

@@ -18,11 +18,13 @@ Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Label = Literal["supported", "partial", "contradicted", "absent", "unsupported", "unknown"]
 
 FAMILY: dict[Metric, Family] = {"race": "race", "fact": "citations", "audit": "citations"}
+# After a colon, these choose a route. Anything else there, such as a size, makes another model.
+_ROUTE = re.compile(r":(latest|nitro|floor|free|online|exacto|thinking|extended|batch)$")
 _SNAPSHOT = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|\d\d-\d\d|\d\d-20\d\d|\d{4}|\d{6}|00\d)$")
 
 
 class Model(Struct, frozen=True):
-    provider: str  # "openai", "openrouter", "gemini", "compatible", "local"; "unknown" in an import
+    provider: str  # a hosted one's name, or "local"; "unknown" in an import
     name: str = ""
     effort: Effort | None = None  # None sends no effort
 
@@ -31,9 +33,7 @@ class Model(Struct, frozen=True):
 
     def goes_by(self, answered: str) -> bool:
         """A service may add or drop a date or the maker's name. Two different dates are two models."""
-        # After the colon, OpenRouter has a route, such as "nitro", and Ollama has a size.
-        tag = r":[\w-]+$" if self.provider == "openrouter" else r":latest$"
-        ours, theirs = (re.sub(tag, "", name.lower().rpartition("/")[2]) for name in (self.name, answered))
+        ours, theirs = (_ROUTE.sub("", name.lower().rpartition("/")[2]) for name in (self.name, answered))
         return ours in (theirs, _SNAPSHOT.sub("", theirs)) or theirs == _SNAPSHOT.sub("", ours)
 
 

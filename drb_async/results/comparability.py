@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from drb_async.benchmarks.drb import TASK_COUNT
 from drb_async.errors import UNCHECKED
-from drb_async.judges.models import substitutes
+from drb_async.judges.models import origin, substitutes
 from drb_async.records.scores import FAMILY, Family, Metric, Model
 from drb_async.results.records import Board
 from drb_async.results.tallies import Run
@@ -54,5 +54,5 @@ def _reasons(
 
 
 def _is(model: Model, wanted: Model, *, effort: bool = True) -> bool:
-    served = str(model) in (str(wanted), f"openrouter:openai/{wanted.name}")
+    served = origin(model) == str(wanted)
     return served and (not effort or model.effort == wanted.effort)

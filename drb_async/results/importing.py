@@ -9,7 +9,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from drb_async.errors import Unfinished, UsageError
-from drb_async.judges.models import parse_model
+from drb_async.judges.models import SIZE, parse_model
 from drb_async.records.calls import Job
 from drb_async.records.reports import Report, Task
 from drb_async.records.scores import FAMILY, Checked, CitationCounts, Family, Method, Metric, Model, RaceScore
@@ -19,6 +19,7 @@ from drb_async.results import harness
 from drb_async.results.display import counted, some
 from drb_async.results.folder import written_by_us
 from drb_async.results.official import ROWS, Public
+from drb_async.settings import Settings
 from drb_async.store import file, importing, listing, notes, pages, reports, scores
 
 _Outcome = RaceScore | CitationCounts | Unfinished
@@ -32,7 +33,10 @@ def import_results(
     """Returns what the user should know, such as which rows are missing. Bad input changes nothing."""
     files, notices = _find(source)
     specs: dict[Family, str | None] = {"race": race_judge, "citations": judge}
-    judges = {family: parse_model(spec, None, family) if spec else None for family, spec in specs.items()}
+    judges = {
+        family: parse_model(spec, None, SIZE[family], Settings()) if spec else None
+        for family, spec in specs.items()
+    }
     with file.changing(out) as db:
         _refuse_to_mix(db, out)
         # Without the benchmark at hand, an earlier import's tasks must not turn into the user's own.

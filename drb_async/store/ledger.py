@@ -78,8 +78,14 @@ def keep_free_reply(db: Connection, key: str, answered_by: str, reply: str) -> N
     db.execute("REPLACE INTO replies VALUES (?, ?, 0, ?)", (key, answered_by, reply))
 
 
-def recall(db: Connection, key: str, job: Job) -> tuple[str, int] | None:
-    """A stored reply, and what it cost."""
+def recall(db: Connection, key: str, job: Job, former: str) -> tuple[str, int] | None:
+    """A stored reply, and what it cost.
+
+    Format 1 kept replies under a `former` key that names no server. The first to ask takes them over.
+    """
+    if former:
+        db.execute("UPDATE OR IGNORE replies SET key = ? WHERE key = ?", (key, former))
+        db.execute("UPDATE arrivals SET key = ? WHERE key = ?", (key, former))
     row: tuple[str, int] | None = db.execute(
         "SELECT text, cost FROM replies WHERE key = ?", (key,)
     ).fetchone()

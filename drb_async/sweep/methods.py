@@ -9,9 +9,8 @@ from msgspec import Struct
 from drb_async.benchmarks import Progress
 from drb_async.benchmarks.drb.harness import Prompts
 from drb_async.errors import UsageError
-from drb_async.judges.models import default_model, parse_model
-from drb_async.judges.providers.registry import require_key
-from drb_async.judges.providers.service import SERVICES
+from drb_async.judges.models import KEYS_IN_WORDS, SIZE, default_model, parse_model
+from drb_async.judges.providers import provider_of
 from drb_async.records.scores import FAMILY, Effort, Family, Method, Metric, Model
 from drb_async.settings import Settings
 from drb_async.store import file, notes, work
@@ -19,7 +18,6 @@ from drb_async.sweep.official import official_notices, with_prompts
 
 LOCAL = Model("local")
 _NAMES: dict[Family, str] = {"race": "RACE scores", "citations": "verdicts"}
-_KEYS = "OPENAI_API_KEY (or GEMINI_API_KEY, or OPENROUTER_API_KEY)"
 
 
 class Methods(Struct, frozen=True):
@@ -66,14 +64,14 @@ def key_notices(db: Connection, settings: Settings, priced: Methods) -> list[str
     try:
         actual = choose_methods(db, settings)
         for model in () if settings.cluster else actual.models():
-            require_key(model)
+            provider_of(model, settings).require_key()
     except UsageError as error:
         return [f"As things stand, `run` would be refused: {error}"]
     if actual.of == priced.of:
         return []
     return [
         f"No key is set, so `run` would use only the free local judge, which is weaker and gives no RACE. "
-        f"This plan is for a run with {_KEYS} set. For the other, add --judge local."
+        f"This plan is for a run with {KEYS_IN_WORDS} set. For the other, add --judge local."
     ]
 
 
@@ -126,13 +124,13 @@ def _method(
 def _judge(family: Family, settings: Settings, old: Method | None, as_if_keyed: bool) -> Model | None:
     specs = {"citations": settings.judge, "race": settings.race_judge}
     spec, effort = specs.pop(family), settings.race_effort if family == "race" else settings.effort
-    if old and (spec is None or str(parse_model(spec, None, family)) == str(old.judge)):
-        return parse_model(str(old.judge), effort or old.judge.effort, family)
+    if old and (spec is None or str(parse_model(spec, None, SIZE[family], settings)) == str(old.judge)):
+        return parse_model(str(old.judge), effort or old.judge.effort, SIZE[family], settings)
     if spec:
-        return parse_model(spec, effort, family)
+        return parse_model(spec, effort, SIZE[family], settings)
     if reused := _reused_judge(settings, family):
-        return parse_model(str(reused), effort or reused.effort, family)
-    return _default_judge(family, effort, specs.popitem()[1], as_if_keyed)
+        return parse_model(str(reused), effort or reused.effort, SIZE[family], settings)
+    return _default_judge(settings, family, effort, specs.popitem()[1], as_if_keyed)
 
 
 def _reused_judge(settings: Settings, family: Family) -> Model | None:
@@ -140,22 +138,18 @@ def _reused_judge(settings: Settings, family: Family) -> Model | None:
     if settings.reuse:
         with file.reading(settings.reuse) as other, suppress(UsageError):  # its key may not be set
             if (method := _remembered(other, family)) and not method.imported and method.judge != LOCAL:
-                require_key(method.judge)
+                provider_of(method.judge, settings).require_key()
                 return method.judge
     return None
 
 
 def _default_judge(
-    family: Family, effort: Effort | None, other: str | None, as_if_keyed: bool
+    settings: Settings, family: Family, effort: Effort | None, other: str | None, as_if_keyed: bool
 ) -> Model | None:
     """Someone who names one judge expects the other to come from the same service."""
-    named = parse_model(other, None, family) if other else LOCAL
-    if named != LOCAL:
-        name = SERVICES[named.provider].judges.get(family, named.name)
-        return parse_model(f"{named.provider}:{name}", effort, family)
-    if (model := default_model(family, effort)) or not as_if_keyed or other:
-        return model
-    return parse_model(f"openai:{SERVICES['openai'].judges[family]}", effort, family)
+    named = parse_model(other, None, SIZE[family], settings) if other else LOCAL
+    like = None if named == LOCAL else named
+    return default_model(SIZE[family], effort, settings, like=like, as_if_keyed=as_if_keyed and not other)
 
 
 def _default_metrics(db: Connection, chosen: dict[Family, Method | None]) -> tuple[Metric, ...]:
@@ -172,10 +166,12 @@ def _able(metric: Metric, method: Method | None) -> Method:
     if method is None or (metric == "race" and method.judge == LOCAL):
         raise UsageError(
             f"RACE needs a large model, and the local judge checks only citations.\n"
-            f"Set {_KEYS}, name one with --race-judge, or pass --metrics fact,audit."
+            f"Set {KEYS_IN_WORDS}, name one with --race-judge, or pass --metrics fact,audit."
         )
     if method.protocol == "official" and method.judge == LOCAL:
-        raise UsageError(f"--protocol official needs a large model.\nSet {_KEYS}, or name one with --judge.")
+        raise UsageError(
+            f"--protocol official needs a large model.\nSet {KEYS_IN_WORDS}, or name one with --judge."
+        )
     if method.protocol == "official" and metric == "audit":
         raise UsageError(
             "The official protocol gives no audit.\nLeave it out of --metrics, or pass another --out."
@@ -199,8 +195,8 @@ def _notices(settings: Settings, of: dict[Family, Method]) -> tuple[str, ...]:
         notices.append(
             "The local judge is a small model on your CPU: free, and clearly weaker than a large model."
         )
-        if not settings.judge and (better := default_model("citations", None)):
+        if not settings.judge and (better := default_model(SIZE["citations"], None, settings)):
             notices.append(f"{settings.out} began with it. To change, add --judge {better} --rejudge.")
-    if "race" not in of and not settings.metrics and not default_model("race", None):
-        notices.append(f"RACE needs a large model, so it is left out. Set {_KEYS} to enable it.")
+    if "race" not in of and not settings.metrics and not default_model(SIZE["race"], None, settings):
+        notices.append(f"RACE needs a large model, so it is left out. Set {KEYS_IN_WORDS} to enable it.")
     return tuple(notices)

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.judges.prices import price_of
+from drb_async.judges.providers import provider_of
 from drb_async.records.calls import MICRO, Load, Spending
 from drb_async.records.identity import page_url
 from drb_async.records.reports import Extraction
@@ -143,7 +143,7 @@ def _range(middle: float) -> Range:
 class _Tally:
     def __init__(self, db: Connection, settings: Settings, scope: Scope) -> None:
         self._db, self._settings, self._methods = db, scope.methods.fetching(settings), scope.methods
-        self._prices = {model: price_of(model, settings.price) for model in scope.methods.models()}
+        self._prices = {model: provider_of(model, settings).price() for model in scope.methods.models()}
         self.agents: dict[str, AgentPlan] = {}
         self.faults: list[str] = []
         self.urls: set[str] = set()

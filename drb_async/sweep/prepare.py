@@ -9,8 +9,7 @@ from msgspec import Struct
 from drb_async.benchmarks import Progress
 from drb_async.benchmarks.drb import CRITERIA, REFERENCES
 from drb_async.errors import UsageError
-from drb_async.judges.prices import price_of
-from drb_async.judges.providers.registry import require_tier
+from drb_async.judges.providers import provider_of
 from drb_async.records.pages import Link
 from drb_async.reports.matching import answered_otherwise
 from drb_async.reports.pages import read_pages
@@ -39,8 +38,8 @@ def prepare(
 ) -> Prepared:
     """Run it in one transaction, so that bad input changes nothing."""
     for model in methods.models():
-        price_of(model, settings.price)
-        require_tier(model, settings.tier)
+        provider_of(model, settings).price()
+        provider_of(model, settings).require_tier(settings.tier)
     needs_benchmark = "race" in methods.of or bool(settings.topics)
     known = known_tasks(db, settings, source if needs_benchmark else None, on_download)
     intake = take_reports(db, settings, source, known)

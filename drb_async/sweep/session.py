@@ -16,7 +16,7 @@ from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.hub import Hub, open_hub
 from drb_async.judges.batching import BatchDesk
 from drb_async.judges.judge import Judge
-from drb_async.judges.providers.registry import require_key
+from drb_async.judges.providers import provider_of
 from drb_async.records.calls import LastRun, Spending
 from drb_async.settings import Settings
 from drb_async.store import batches, notes
@@ -161,7 +161,7 @@ async def open_sweep(
             await ready_judges(hub, settings, methods, check=discards)
         elif settings.tier == "batch":  # batches are submitted from here
             for model in methods.models():
-                require_key(model)
+                provider_of(model, settings).require_key()
         if ask_workers and discards:
             await ask_workers(hub, settings, methods)
         prepared = await hub.writer.run(prepare, settings, methods, source, on_download)
@@ -186,17 +186,17 @@ async def open_sweep(
 async def ready_judges(hub: Hub, settings: Settings, methods: Methods, *, check: bool) -> None:
     """Refuses a judge with no key. `check` also asks its service about the key and the model."""
     for model in methods.models():
-        require_key(model)
+        provider_of(model, settings).require_key()
         if check and model == LOCAL:
             await fetch_local_model(settings)
         elif check:
             judge = Judge(hub, model, settings)
             try:
-                trouble = await judge.provider().check()
+                failure = await judge.client().check()
             finally:
                 await judge.close()
-            if trouble:
-                raise UsageError(f"{trouble.detail}\nNothing has been changed.")
+            if failure:
+                raise UsageError(f"{failure.detail}\nNothing has been changed.")
 
 
 async def fetch_local_model(settings: Settings) -> None:

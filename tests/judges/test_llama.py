@@ -79,13 +79,13 @@ async def test_the_output_cap_holds_and_real_counts_lie_within_our_bounds(text):
 
 
 async def test_a_prompt_beyond_the_context_is_too_long():
-    trouble = await send(JUDGE, Request("river " * (CONTEXT + 100), 10))
-    assert (trouble.cause, trouble.cost) == (Cause.TOO_LONG, 0)
+    failure = await send(JUDGE, Request("river " * (CONTEXT + 100), 10))
+    assert (failure.cause, failure.cost) == (Cause.TOO_LONG, 0)
 
 
 async def test_a_wrong_key_stops_the_run(monkeypatch):
-    async with connected(JUDGE) as provider:
-        assert await provider.check() is None
+    async with connected(JUDGE) as client:
+        assert await client.check() is None
     monkeypatch.setenv("OPENAI_API_KEY", "not-the-key")
     assert (await send(JUDGE, ASK)).cause is Cause.CREDENTIALS
 

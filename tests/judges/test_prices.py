@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drb_async.errors import UsageError
-from drb_async.judges.prices import price_of
+from drb_async.judges.providers import provider_of
 from drb_async.judges.tokens import estimate_tokens, fewest_tokens, most_tokens
 from drb_async.judges.wire import Request
 from drb_async.records.calls import Usage
 from drb_async.records.scores import Model
+from drb_async.settings import Settings
 
 TODAY = datetime(2027, 1, 2, tzinfo=UTC)
 CALL = Usage(tokens_in=10_000, tokens_out=1000, cached=4000)
@@ -25,7 +26,7 @@ def pinned_date(monkeypatch):
 
 
 def price(spec, *given):
-    return price_of(Model(*spec.split(":", 1)), given)
+    return provider_of(Model(*spec.split(":", 1)), Settings(price=given)).price()
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_the_worst_case_counts_every_byte_and_the_whole_output_cap():
     assert price("openai:gpt-5.5").worst_case(request, "flex") == 717 * 5 + 30_000
 
 
-def test_a_dearer_model_that_answers_raises_the_cost_and_later_reservations():
+def test_a_more_expensive_model_that_answers_raises_the_cost_and_later_reservations():
     mini, large = price("openai:gpt-5.4-mini"), price("openai:gpt-5.5")
     assert mini.cost(CALL, "standard", "an-unlisted-name") == mini.cost(CALL, "standard") == 9300
     assert mini.cost(CALL, "standard", "gpt-5.5-2026-04-23") == large.cost(CALL, "standard")

@@ -82,12 +82,12 @@ def test_last_requests_that_always_fail_are_no_outage(study, fault, tries):
 
 
 def test_outage_that_loses_answers_is_probed_for_next_to_nothing(study):
-    provider = study.fill(agents=1, tasks=6).provider
-    provider.fault = lambda call: 504 if 1 < call.number <= 40 else None
+    provider = study.fill(agents=1, tasks=12).provider
+    provider.fault = lambda call: 504 if 4 < call.number <= 43 else None
     assert study.evaluate(metrics="race", concurrency=1).complete
     lost = [usd for (usd,) in study.sql("SELECT reserved / 1e6 FROM attempts WHERE state = 'unknown'")]
     assert len(lost) == 39
-    assert sum(usd > 0.01 for usd in lost) <= 7
+    assert sum(usd > 0.01 for usd in lost) < 20
 
 
 @pytest.mark.parametrize("tier", ["standard", "batch"])

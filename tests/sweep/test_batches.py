@@ -6,7 +6,7 @@ import pytest
 
 from drb_async import UsageError
 from drb_async.judges import batching
-from drb_async.judges.providers.openai_batches import OpenAIBatches
+from drb_async.judges.providers.openai.batches import OpenAIBatches
 
 GEMINI = {"judge": "gemini:gemini-3.5-flash-lite", "race_judge": "gemini:gemini-3.1-pro-preview"}
 

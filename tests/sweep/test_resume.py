@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from drb_async import UsageError
-from tests.fakes.provider import KEY
+from tests.fakes.provider import KEY, Raw
 
 
 def test_killed_run_never_rebuys_a_committed_answer(study):
@@ -186,9 +186,9 @@ def test_reuse_takes_pages_and_replies_from_another_run(study):
 
 
 def test_no_key_reaches_the_disk_or_the_screen(study):
-    study.fill().provider.script("garbage", "500", "drop", "wrong_key")
+    study.fill().provider.script("garbage", "500", "drop", Raw(401, {"error": f"No such key: {KEY}"}))
     done = study.command("run", "--concurrency", 1)
-    assert done.returncode == 2
+    assert "No such key" in (study.out / "run.log").read_text()
     assert KEY not in done.stdout + done.stderr
     assert not any(KEY.encode() in path.read_bytes() for path in study.out.rglob("*") if path.is_file())
     assert "garbage" in (study.out / "run.log").read_text()

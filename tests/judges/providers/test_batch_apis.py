@@ -5,12 +5,9 @@ import anyio
 import pytest
 
 from drb_async.errors import Cause
-from drb_async.judges.models import parse_model
-from drb_async.judges.prices import price_of
-from drb_async.judges.providers.registry import connect_batches
 from drb_async.judges.wire import Reply, Request
 from drb_async.records.calls import Signal
-from tests.judges.providers.wiring import SCHEMA
+from tests.judges.providers.wiring import SCHEMA, provider
 
 pytestmark = pytest.mark.anyio
 LINES = [(f"line-{n}", Request(f"第{n}句\u2028", 900, "Judge.", "Page. ", SCHEMA)) for n in range(4)]
@@ -18,12 +15,12 @@ LINES = [(f"line-{n}", Request(f"第{n}句\u2028", 900, "Judge.", "Page. ", SCHE
 
 @pytest.fixture(params=["openai:gpt-5.4-mini", "gemini:gemini-3.5-flash-lite"])
 def model(request):
-    return parse_model(request.param, None, "citations")
+    return provider(request.param).model
 
 
 @pytest.fixture
 async def api(fake, model):
-    batches = connect_batches(model, timeout=30)
+    batches = provider(str(model)).batches()
     yield batches
     await batches.close()
 
@@ -43,11 +40,11 @@ async def test_lines_come_back_under_their_own_ids_at_half_price(fake, api, mode
     fake.batches.finish()
     state, replies = await api.state(remote), await collected(api, remote)
 
-    assert (state.ended, state.trouble) == (True, None)
+    assert (state.ended, state.failure) == (True, None)
     assert {id: reply.text for id, reply in replies.items()} == {id: r.shared + r.prompt for id, r in LINES}
     assert {(c.system, c.effort, c.max_output) for c in fake.calls} == {("Judge.", "low", 900)}
     assert all(call.schema == SCHEMA and "service_tier" not in call.body for call in fake.calls)
-    price = price_of(model, ())
+    price = provider(str(model)).price()
     assert sum(price.cost(r.usage, r.tier) for r in replies.values()) == pytest.approx(fake.spent, abs=4)
 
 
@@ -65,7 +62,7 @@ async def test_a_batch_that_ends_early_gives_all_that_was_paid_for(fake, api, mo
     remote = await api.submit("n", LINES)
     state, outcomes = await api.state(remote), await collected(api, remote)
     paid = [] if (model.provider, ending) == ("gemini", "expired") else ["line-0", "line-1"]
-    assert (state.ended, state.trouble, answered(outcomes)) == (True, None, paid)
+    assert (state.ended, state.failure, answered(outcomes)) == (True, None, paid)
     assert ending in state.detail
     assert all((outcomes[id].cost, outcomes[id].final) == (0, False) for id in set(outcomes) - set(paid))
 
@@ -73,8 +70,8 @@ async def test_a_batch_that_ends_early_gives_all_that_was_paid_for(fake, api, mo
 async def test_a_rejected_batch_says_so(fake, api, model):
     fake.batches.endings.extend(["failed", "queue_full"])
     failed, full = [await api.state(await api.submit(name, LINES)) for name in "ab"]
-    assert (failed.ended, failed.trouble.cause, failed.trouble.cost) == (True, Cause.PROVIDER, 0)
-    assert full.trouble.cause is (Cause.TOO_LONG if model.provider == "openai" else Cause.PROVIDER)
+    assert (failed.ended, failed.failure.cause, failed.failure.cost) == (True, Cause.PROVIDER, 0)
+    assert full.failure.cause is (Cause.TOO_LONG if model.provider == "openai" else Cause.PROVIDER)
 
 
 async def test_a_batch_whose_receipt_was_lost_is_found_on_a_later_page(fake, api):
@@ -115,8 +112,8 @@ async def test_a_refused_submission_costs_nothing(fake, api):
 async def test_an_outage_is_never_taken_for_no_batch_or_no_lines(fake, api):
     remote = await api.submit("n", LINES)
     fake.outage = True
-    troubles = [await api.find("n", 0), await api.state(remote), (await collected(api, remote))[None]]
-    assert [(trouble.signal, trouble.final) for trouble in troubles] == [(Signal.FAILED, False)] * 3
+    failures = [await api.find("n", 0), await api.state(remote), (await collected(api, remote))[None]]
+    assert [(failure.signal, failure.final) for failure in failures] == [(Signal.FAILED, False)] * 3
 
 
 async def test_a_damaged_line_loses_no_other_line(fake, api):
@@ -138,10 +135,10 @@ async def test_a_paid_batch_is_not_given_up_on_a_proxys_word(fake, api, model, m
         assert not (await collected(api, remote))[None].final
     for name in ("OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"):
         monkeypatch.setenv(name, f"{fake.url}/mistyped")
-    astray = connect_batches(model, timeout=30)
-    trouble = await astray.state(remote)
+    astray = provider(str(model)).batches()
+    failure = await astray.state(remote)
     await astray.close()
-    assert (trouble.cause, trouble.final) == (Cause.CREDENTIALS, False)
+    assert (failure.cause, failure.final) == (Cause.CREDENTIALS, False)
 
 
 async def test_a_batch_that_the_service_has_forgotten_is_not_waited_for(fake, api):

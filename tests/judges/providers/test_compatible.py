@@ -23,8 +23,8 @@ async def test_an_own_server_needs_no_key_and_gets_only_what_all_servers_know(fa
 async def test_a_server_that_wants_the_caps_new_name_gets_it_on_the_next_try(fake):
     error = {"param": "max_tokens", "message": "Unsupported parameter. Use 'max_completion_tokens'."}
     fake.fault = lambda call: Raw(400, {"error": error}) if "max_tokens" in call.body else None
-    async with connected(TINY) as provider:
-        first, second = [await provider.send(ASK, "standard") for _ in range(2)]
+    async with connected(TINY) as client:
+        first, second = [await client.send(ASK, "standard") for _ in range(2)]
     assert (first.cause, first.final, first.cost) == (Cause.PROVIDER, False, 0)
     assert (second.ending, fake.calls[1].max_output) == ("complete", ASK.max_output)
 
@@ -40,8 +40,8 @@ async def test_each_servers_dialect_of_errors_is_understood(fake):
         (400, {"message": echoed}, Cause.PROVIDER),
     ]
     fake.script(*(Raw(status, body) for status, body, _ in cases))
-    async with connected(TINY) as provider:
-        assert [(await provider.send(ASK, "standard")).cause for _ in cases] == [case[2] for case in cases]
+    async with connected(TINY) as client:
+        assert [(await client.send(ASK, "standard")).cause for _ in cases] == [case[2] for case in cases]
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,8 @@ async def test_thoughts_are_billed_but_are_not_the_answer(fake):
 async def test_only_stop_completes_a_reply(fake):
     reasons = ["RECITATION", "SPII", "OTHER", "A_NEW_REASON"]
     fake.script("blocked", *(generated(reason, {"text": "{}"}) for reason in reasons))
-    async with connected(LITE) as provider:
-        replies = [await provider.send(ASK, "standard") for _ in range(5)]
+    async with connected(LITE) as client:
+        replies = [await client.send(ASK, "standard") for _ in range(5)]
     assert {reply.ending for reply in replies} == {"refused"}
     assert [reply.text.split()[-1] for reply in replies] == ["PROHIBITED_CONTENT", *reasons]
 
@@ -64,16 +64,16 @@ async def test_quotas_say_whether_to_wait_or_stop(fake):
         exhausted((requests, "0")),
         exhausted(),  # a spend limit for ten minutes
     )
-    async with connected(LITE) as provider:
-        minute, day, never, spend = [await provider.send(ASK, "standard") for _ in range(4)]
+    async with connected(LITE) as client:
+        minute, day, never, spend = [await client.send(ASK, "standard") for _ in range(4)]
     assert (minute.signal, minute.limits) == (Signal.THROTTLED, RateLimits(150, 2_000_000, 7.5))
     assert (day.cause, never.cause, spend.signal) == (Cause.CREDIT, Cause.CREDIT, Signal.THROTTLED)
 
 
 async def test_a_rejected_effort_stops_the_run_and_an_overgrown_schema_is_shortened(fake):
     fake.script("bad_thinking", Raw(400, {"error": {"message": "The schema has too many states."}}))
-    async with connected(LITE) as provider:
-        causes = [(await provider.send(ASK, "standard")).cause for _ in range(2)]
+    async with connected(LITE) as client:
+        causes = [(await client.send(ASK, "standard")).cause for _ in range(2)]
     assert causes == [Cause.CREDENTIALS, Cause.TOO_LONG]
 
 

@@ -1,12 +1,10 @@
 import pytest
 
 from drb_async.errors import Cause
-from drb_async.judges.prices import price_of
 from drb_async.judges.wire import Request
 from drb_async.records.calls import RateLimits, Signal, Usage
-from drb_async.records.scores import Model
 from tests.fakes.provider import Raw
-from tests.judges.providers.wiring import ASK, SCHEMA, completion, connected, send
+from tests.judges.providers.wiring import ASK, SCHEMA, completion, connected, provider, send
 
 pytestmark = pytest.mark.anyio
 MINI = "openai:gpt-5.4-mini"
@@ -28,9 +26,9 @@ async def test_the_request_fixes_tier_and_storage_and_has_nothing_unused(fake):
 
 
 async def test_requests_with_one_prefix_share_a_cache_key(fake):
-    async with connected("openai:gpt-5.5") as provider:
+    async with connected("openai:gpt-5.5") as client:
         for shared, report in [(RUBRIC, "A"), (RUBRIC, "B"), ("Another task.", "A")]:
-            await provider.send(Request(report, 500, shared=shared), "standard")
+            await client.send(Request(report, 500, shared=shared), "standard")
     first, second, other = (call.body["prompt_cache_key"] for call in fake.calls)
     assert first == second != other
     assert "prompt_cache_options" not in fake.calls[0].body
@@ -38,10 +36,10 @@ async def test_requests_with_one_prefix_share_a_cache_key(fake):
 
 async def test_newer_models_write_only_the_shared_prefix_to_the_cache(fake):
     requests = [Request("A" * 9000, 500, shared=RUBRIC), Request("B" * 9000, 500, shared=RUBRIC)]
-    async with connected("openai:gpt-5.6-luna") as provider:
-        replies = [await provider.send(request, "standard") for request in [*requests, Request(RUBRIC, 500)]]
+    async with connected("openai:gpt-5.6-luna") as client:
+        replies = [await client.send(request, "standard") for request in [*requests, Request(RUBRIC, 500)]]
     assert [(r.usage.cache_write, r.usage.cached) for r in replies] == [(2600, 0), (0, 2600), (0, 0)]
-    price = price_of(Model("openai", "gpt-5.6-luna"), ())
+    price = provider("openai:gpt-5.6-luna").price()
     assert sum(price.cost(r.usage, r.tier) for r in replies) == pytest.approx(fake.spent, abs=3)
 
 
@@ -67,12 +65,12 @@ async def test_errors_are_sorted_by_what_would_help(fake):
         (400, {"code": "invalid_prompt"}, (Cause.REFUSED, Signal.ANSWERED)),
         (503, {"code": "server_is_overloaded"}, (Cause.PROVIDER, Signal.FAILED)),
     ]
-    async with connected(MINI) as provider:
+    async with connected(MINI) as client:
         for status, error, expected in cases:
             fake.script(Raw(status, {"error": error}))
-            trouble = await provider.send(ASK, "standard")
-            assert (trouble.cause, trouble.signal) == expected, error
-            assert ("\n" in trouble.detail) == (expected in (broke, stop)), "a stop gives the way out"
+            failure = await client.send(ASK, "standard")
+            assert (failure.cause, failure.signal) == expected, error
+            assert ("\n" in failure.detail) == (expected in (broke, stop)), "a stop gives the way out"
 
 
 async def test_a_firewalls_403_fails_one_item_and_a_redirect_is_not_followed(fake):
@@ -104,7 +102,7 @@ async def test_usage_that_cannot_be_true_is_not_believed(fake):
         {"prompt_tokens": -40, "completion_tokens": 5},
     ]
     fake.script(*(Raw(200, completion(usage=usage)) for usage in usages))
-    async with connected(MINI) as provider:
-        null_details, zero, half, negative = [await provider.send(ASK, "standard") for _ in usages]
+    async with connected(MINI) as client:
+        null_details, zero, half, negative = [await client.send(ASK, "standard") for _ in usages]
     assert (null_details.usage, zero.usage, half.usage) == (Usage(40, 5), None, None)
     assert negative.cost is None

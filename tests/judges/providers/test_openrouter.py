@@ -1,11 +1,9 @@
 import pytest
 
 from drb_async.errors import Cause
-from drb_async.judges.prices import price_of
 from drb_async.records.calls import Signal
-from drb_async.records.scores import Model
 from tests.fakes.provider import Raw
-from tests.judges.providers.wiring import ASK, completion, connected, send
+from tests.judges.providers.wiring import ASK, completion, connected, provider, send
 
 pytestmark = pytest.mark.anyio
 MINI = "openrouter:openai/gpt-5.4-mini"
@@ -13,12 +11,12 @@ MINI = "openrouter:openai/gpt-5.4-mini"
 
 @pytest.mark.parametrize(("prices", "ceiling"), [((), (1.5, 9)), (["openai/gpt-5.4-mini=0.5/2"], (0.5, 2))])
 async def test_no_host_may_charge_more_than_was_reserved(fake, prices, ceiling):
-    await send(MINI, prices=prices)
+    await send(MINI, price=prices)
     body = fake.calls[0].body
     most = dict(zip(("prompt", "completion"), ceiling, strict=True))
     assert body["provider"] == {"require_parameters": True, "max_price": most}
     assert body["plugins"] == [{"id": "context-compression", "enabled": False}]
-    price = price_of(Model("openrouter", "openai/gpt-5.4-mini"), prices)
+    price = provider(MINI, price=prices).price()
     assert price.bound(1000, 100, "standard") == 1000 * ceiling[0] + 100 * ceiling[1]
 
 
@@ -54,15 +52,15 @@ async def test_errors_are_sorted_alike_inside_and_outside_a_200(fake):
         (404, "No endpoints found within the price.", {}, Cause.CREDENTIALS, Signal.ANSWERED),
         (502, "The host is down.", {}, Cause.PROVIDER, Signal.FAILED),
     ]
-    async with connected(MINI) as provider:
+    async with connected(MINI) as client:
         for code, message, metadata, *expected in cases:
             for status, cost in ((code, 0), (200, None)):
                 fake.script(Raw(status, {"error": {"code": code, "message": message, "metadata": metadata}}))
-                trouble = await provider.send(ASK, "standard")
-                assert [trouble.cause, trouble.signal, trouble.cost] == [*expected, cost], message
+                failure = await client.send(ASK, "standard")
+                assert [failure.cause, failure.signal, failure.cost] == [*expected, cost], message
 
 
 async def test_partial_text_before_an_error_is_no_reply_but_its_cost_is_kept(fake):
     fake.script("error_in_200")
-    trouble = await send(MINI)
-    assert (trouble.cause, trouble.cost) == (Cause.PROVIDER, pytest.approx(fake.spent, abs=1))
+    failure = await send(MINI)
+    assert (failure.cause, failure.cost) == (Cause.PROVIDER, pytest.approx(fake.spent, abs=1))

@@ -6,12 +6,10 @@ import math
 import pytest
 
 from drb_async.errors import Cause
-from drb_async.judges.models import parse_model
-from drb_async.judges.prices import price_of
-from drb_async.judges.wire import Reply, Request, Trouble
+from drb_async.judges.wire import Failure, Reply, Request
 from drb_async.records.calls import RateLimits, Signal
 from tests.fakes.provider import KEY, Raw
-from tests.judges.providers.wiring import ASK, SCHEMA, connected, send
+from tests.judges.providers.wiring import ASK, SCHEMA, connected, provider, send
 
 pytestmark = pytest.mark.anyio
 HOSTED = ["openai:gpt-5.4-mini", "openrouter:openai/gpt-5.4-mini", "gemini:gemini-3.5-flash-lite"]
@@ -24,9 +22,9 @@ both_sdks = pytest.mark.parametrize("spec", [HOSTED[0], HOSTED[2]])
 async def test_a_request_arrives_whole_and_its_reply_is_priced_as_billed(fake, spec):
     fake.answer = lambda call: {"verdict": "支持"}
     request = Request("第二段", 900, system="Judge.", shared="First part. " * 2000, schema=SCHEMA)
-    price = price_of(parse_model(spec, None, "citations"), ())
-    async with connected(spec) as provider:
-        replies = [await provider.send(request, "standard") for _ in range(2)]
+    price = provider(spec).price()
+    async with connected(spec) as client:
+        replies = [await client.send(request, "standard") for _ in range(2)]
 
     for reply, call in zip(replies, fake.calls, strict=True):
         assert (call.system, call.prompt) == ("Judge.", request.shared + "第二段")
@@ -58,18 +56,18 @@ async def test_each_fault_is_sorted_and_sent_only_once(fake, spec):
         403: (Cause.CREDENTIALS, Signal.ANSWERED, 0, False),
     }
     fake.script(*expected)
-    async with connected(spec) as provider:
-        troubles = {fault: await provider.send(ASK, "standard") for fault in expected}
-    assert {fault: (t.cause, t.signal, t.cost, t.final) for fault, t in troubles.items()} == expected
+    async with connected(spec) as client:
+        failures = {fault: await client.send(ASK, "standard") for fault in expected}
+    assert {fault: (t.cause, t.signal, t.cost, t.final) for fault, t in failures.items()} == expected
     assert fake.count == len(expected)
 
 
 @both_sdks
 async def test_cut_refused_and_filtered_replies_keep_their_usage(fake, spec):
     fake.script("cut", "refusal", "filtered", "no_usage")
-    async with connected(spec) as provider:
-        *billed, uncounted = [await provider.send(ASK, "standard") for _ in range(4)]
-        all_thought = await provider.send(Request("Think.", 50), "standard")
+    async with connected(spec) as client:
+        *billed, uncounted = [await client.send(ASK, "standard") for _ in range(4)]
+        all_thought = await client.send(Request("Think.", 50), "standard")
     assert [reply.ending for reply in billed] == ["cut", "refused", "refused"]
     assert [reply.usage.tokens_out for reply in billed] == [call.tokens_out for call in fake.calls[:3]]
     assert (uncounted.ending, uncounted.usage) == ("complete", None)
@@ -80,37 +78,37 @@ async def test_cut_refused_and_filtered_replies_keep_their_usage(fake, spec):
 @pytest.mark.parametrize("fault", ["hang", "trickle"])
 async def test_a_slow_reply_meets_the_deadline_and_may_be_billed(fake, spec, fault):
     fake.script(fault)
-    trouble = await send(spec, timeout=0.2)
-    assert (trouble.signal, trouble.cost) == (Signal.FAILED, None)
-    assert "0.2 seconds" in trouble.detail
+    failure = await send(spec, timeout=0.2)
+    assert (failure.signal, failure.cost) == (Signal.FAILED, None)
+    assert "0.2 seconds" in failure.detail
 
 
 @both_sdks
 async def test_a_refused_connection_costs_nothing_and_the_provider_recovers(fake, spec):
     fake.down()
-    async with connected(spec) as provider:
-        trouble, checked = await provider.send(ASK, "standard"), await provider.check()
+    async with connected(spec) as client:
+        failure, checked = await client.send(ASK, "standard"), await client.check()
         fake.up()
-        assert isinstance(await provider.send(ASK, "standard"), Reply)
-    assert (trouble.signal, trouble.cost, checked.signal) == (Signal.UNREACHABLE, 0, Signal.UNREACHABLE)
-    assert "BASE_URL" in trouble.detail
+        assert isinstance(await client.send(ASK, "standard"), Reply)
+    assert (failure.signal, failure.cost, checked.signal) == (Signal.UNREACHABLE, 0, Signal.UNREACHABLE)
+    assert "BASE_URL" in failure.detail
 
 
 @both_sdks
 async def test_a_429_tells_the_limit_and_the_wait(fake, spec):
     fake.rps, fake.retry_after = 0.05, 39
-    async with connected(spec) as provider:
-        _, trouble = [await provider.send(ASK, "standard") for _ in range(2)]
-    assert trouble.limits == RateLimits(requests_per_minute=3, retry_after=39)
+    async with connected(spec) as client:
+        _, failure = [await client.send(ASK, "standard") for _ in range(2)]
+    assert failure.limits == RateLimits(requests_per_minute=3, retry_after=39)
 
 
 @hosted
 async def test_the_tier_is_the_one_served(fake, spec):
-    async with connected(spec) as provider:
-        first = await provider.send(ASK, "flex")
+    async with connected(spec) as client:
+        first = await client.send(ASK, "flex")
         fake.serves_flex = False
-        second = await provider.send(ASK, "flex")
-    price = price_of(parse_model(spec, None, "citations"), ())
+        second = await client.send(ASK, "flex")
+    price = provider(spec).price()
     assert (first.tier, second.tier) == ("flex", "standard")
     assert (first.cost or price.cost(first.usage, "flex")) == pytest.approx(fake.calls[0].cost, abs=1)
 
@@ -122,7 +120,7 @@ async def test_the_model_that_really_answered_is_named(fake, spec):
 
 
 @both_sdks
-async def test_odd_bodies_are_troubles_and_never_show_the_key(fake, spec):
+async def test_odd_bodies_are_failures_and_never_show_the_key(fake, spec):
     echo = f"Bad key\x1b[2J {KEY}"
     bodies = [b"", b"null", b"[]", b"\xff\xfe", echo.encode(), {}, [], 7, echo, {"error": echo}]
     bodies += [{"error": {"message": "x" * 370 + echo, "code": {}, "details": 3, "metadata": []}}]
@@ -131,15 +129,15 @@ async def test_odd_bodies_are_troubles_and_never_show_the_key(fake, spec):
         {"choices": "none", "candidates": "none"},
         [{"error": None}],
     ]
-    async with connected(spec) as provider:
+    async with connected(spec) as client:
         for status in (200, 400, 502):
             for body in bodies:
                 fake.script(Raw(status, body))
-                trouble = await provider.send(ASK, "standard")
-                assert isinstance(trouble, Trouble), (status, body)
-                assert trouble.cost == (None if status == 200 else 0), (status, body)
-                assert KEY[:10] not in trouble.detail
-                assert "\x1b" not in trouble.detail
+                failure = await client.send(ASK, "standard")
+                assert isinstance(failure, Failure), (status, body)
+                assert failure.cost == (None if status == 200 else 0), (status, body)
+                assert KEY[:10] not in failure.detail
+                assert "\x1b" not in failure.detail
 
 
 @both_sdks
@@ -153,14 +151,14 @@ async def test_half_an_emoji_does_not_lose_a_paid_reply(fake, spec):
 
 @hosted
 async def test_the_check_is_free_and_finds_a_wrong_key(fake, spec):
-    async with connected(spec) as provider:
-        assert await provider.check() is None
+    async with connected(spec) as client:
+        assert await client.check() is None
         fake.outage = True
-        assert await provider.check() is None
+        assert await client.check() is None
         fake.outage, fake.key = False, "another"
-        trouble = await provider.check()
-    assert trouble.cause is Cause.CREDENTIALS
-    assert f"{spec.partition(':')[0].upper()}_API_KEY" in trouble.detail
+        failure = await client.check()
+    assert failure.cause is Cause.CREDENTIALS
+    assert f"{spec.partition(':')[0].upper()}_API_KEY" in failure.detail
     assert fake.count == 0
 
 
@@ -168,22 +166,22 @@ async def test_the_check_is_free_and_finds_a_wrong_key(fake, spec):
 async def test_the_check_finds_an_unknown_model_but_forgives_a_gateway_with_no_such_route(
     fake, spec, monkeypatch
 ):
-    async with connected(spec) as provider:
-        assert (await provider.check()).cause is Cause.CREDENTIALS
+    async with connected(spec) as client:
+        assert (await client.check()).cause is Cause.CREDENTIALS
     for name in ("OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"):
         monkeypatch.setenv(name, f"{fake.url}/elsewhere")
-    async with connected(spec) as provider:
-        assert await provider.check() is None
-        trouble = await provider.send(ASK, "standard")
-    assert trouble.cause is Cause.CREDENTIALS
-    assert "BASE_URL" in trouble.detail
+    async with connected(spec) as client:
+        assert await client.check() is None
+        failure = await client.send(ASK, "standard")
+    assert failure.cause is Cause.CREDENTIALS
+    assert "BASE_URL" in failure.detail
 
 
 @both_sdks
 async def test_no_pool_holds_back_calls_within_the_concurrency(fake, spec):
     fake.hold()
-    async with connected(spec, concurrency=130) as provider:
-        replies = asyncio.gather(*(provider.send(ASK, "standard") for _ in range(130)))
+    async with connected(spec, concurrency=130) as client:
+        replies = asyncio.gather(*(client.send(ASK, "standard") for _ in range(130)))
         await fake.until(lambda: fake.held == 130)
         fake.release()
         assert {reply.ending for reply in await replies} == {"complete"}

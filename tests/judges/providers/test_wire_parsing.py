@@ -11,17 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drb_async.errors import UsageError
-from drb_async.judges.providers.chat_format import read_completion
-from drb_async.judges.providers.complaints import read_response
 from drb_async.judges.providers.decoding import decode
-from drb_async.judges.providers.gemini_format import read_generated
+from drb_async.judges.providers.failures import Failures, read_response
+from drb_async.judges.providers.gemini.client import read_generated
 from drb_async.judges.providers.limits import from_headers
-from drb_async.judges.providers.troubles import from_complaint
-from drb_async.judges.wire import Reply, Trouble
+from drb_async.judges.providers.openai.chat import read_completion
+from drb_async.judges.wire import Failure, Reply
 from drb_async.keys import key, without_keys
-from drb_async.records.scores import Model
+from tests.judges.providers.wiring import provider
 
-MODEL = Model("openrouter", "openai/gpt-5.5")
+PROVIDER = provider("openrouter:openai/gpt-5.5")
 FIELDS = """error message code type metadata details violations quotaId quotaValue retryDelay raw param
 choices content finish_reason usage prompt_tokens completion_tokens cost candidates parts text usageMetadata
 """
@@ -36,9 +35,9 @@ BODIES = st.recursive(
 @given(BODIES)
 def test_any_json_becomes_a_record_that_can_be_stored(data):
     body = json.dumps(data).encode()
-    complaint = from_complaint(MODEL, read_response(400, body))
-    for outcome in (complaint, read_completion(MODEL, body), read_generated(MODEL, body)):
-        assert msgspec.json.decode(msgspec.json.encode(outcome), type=Reply | Trouble) == outcome
+    error = Failures(PROVIDER).of_error(read_response(400, body))
+    for outcome in (error, read_completion(PROVIDER, body), read_generated(PROVIDER, body)):
+        assert msgspec.json.decode(msgspec.json.encode(outcome), type=Reply | Failure) == outcome
 
 
 @given(SURROGATES)

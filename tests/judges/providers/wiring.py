@@ -3,8 +3,9 @@
 from contextlib import asynccontextmanager
 
 from drb_async.judges.models import parse_model
-from drb_async.judges.providers.registry import connect
+from drb_async.judges.providers import provider_of
 from drb_async.judges.wire import Request
+from drb_async.settings import Settings
 
 SCHEMA = {
     "type": "object",
@@ -15,13 +16,18 @@ SCHEMA = {
 ASK = Request("Does the page say that the bridge opened in 1932?", 2000, schema=SCHEMA)
 
 
+def provider(spec, effort=None, **options):
+    settings = Settings(**{"concurrency": 4, "timeout": 30} | options)
+    return provider_of(parse_model(spec, effort, "small", settings), settings)
+
+
 @asynccontextmanager
 async def connected(spec, effort=None, **options):
-    provider = connect(parse_model(spec, effort, "citations"), **{"concurrency": 4, "timeout": 30} | options)
+    client = provider(spec, effort, **options).client()
     try:
-        yield provider
+        yield client
     finally:
-        await provider.close()
+        await client.close()
 
 
 async def send(spec, request=ASK, tier="standard", **options):

@@ -1,52 +1,55 @@
-"""Chat completions on the wire, for single calls and batch lines alike."""
+"""Chat completions through the openai SDK."""
 
 import math
 from typing import Annotated, Any, Literal
 
+import msgspec
+import openai
 from msgspec import Meta, Struct, structs
 
-from drb_async.judges.models import charges_for_cache_writes
-from drb_async.judges.providers.complaints import read_complaint
+from drb_async.errors import Cause
 from drb_async.judges.providers.decoding import Count, decode, mend
-from drb_async.judges.providers.troubles import from_complaint, unreadable
-from drb_async.judges.wire import Reply, Request, Trouble
+from drb_async.judges.providers.failures import ErrorBody, Failures, read_error
+from drb_async.judges.providers.limits import from_headers
+from drb_async.judges.providers.openai import ChatProvider, OpenAI
+from drb_async.judges.providers.sdk import SdkClient
+from drb_async.judges.wire import Failure, Reply, Request
 from drb_async.records.calls import MICRO, Tier, Usage
-from drb_async.records.identity import digest
-from drb_async.records.scores import Model
 
 _Dollars = Annotated[float, Meta(ge=0, le=1e6)]
-_EXPLICIT = {"mode": "explicit"}
 
 
-def chat_body(model: Model, request: Request, tier: Tier) -> dict[str, Any]:
-    """Leaves out whatever is unused, since newer models reject even a null."""
-    turn: dict[str, Any] = {"role": "user", "content": request.shared + request.prompt}
-    system = [{"role": "system", "content": request.system}] if request.system else []
-    body: dict[str, Any] = {"model": model.name, "messages": [*system, turn]}
-    # Ollama and many of OpenRouter's hosts know the cap only by its old name.
-    body["max_completion_tokens" if model.provider == "openai" else "max_tokens"] = request.max_output
-    if model.effort and model.provider == "openrouter" and not model.name.startswith("openai/"):
-        body["reasoning"] = {"effort": model.effort}  # OpenRouter translates this form for other makers
-    elif model.effort:
-        body["reasoning_effort"] = model.effort
-    if request.schema:
-        form = {"name": "reply", "strict": True, "schema": request.schema}
-        body["response_format"] = {"type": "json_schema", "json_schema": form}
-    if tier == "flex":
-        body["service_tier"] = "flex"
-    if model.provider == "openai":
-        # Left out, these two follow the project's settings, and its tier may cost double.
-        body["store"] = False
-        if tier == "standard":
-            body["service_tier"] = "default"
-    if request.shared and model.provider != "compatible":
-        body["prompt_cache_key"] = digest(request.system, request.shared)
-    if charges_for_cache_writes(model):
-        body["prompt_cache_options"] = _EXPLICIT  # with no breakpoint, nothing is written
-        if request.shared:
-            prefix = {"type": "text", "text": request.shared, "prompt_cache_breakpoint": _EXPLICIT}
-            turn["content"] = [prefix, {"type": "text", "text": request.prompt}]
-    return body
+class Chat(SdkClient):
+    def __init__(self, provider: ChatProvider) -> None:
+        super().__init__(provider, openai.AsyncOpenAI, openai.DefaultAioHttpClient, openai.OpenAIError)
+        self.provider = provider
+        if provider.url_variable != OpenAI.url_variable:
+            # The SDK fills these from OPENAI_ variables, which are no other service's business.
+            self.sdk.organization = self.sdk.project = None
+            self.sdk._custom_headers = {}
+
+    async def send(self, request: Request, tier: Tier) -> Reply | Failure:
+        provider = self.provider
+        body = provider.body(request, tier)
+        response = await self.post("/chat/completions", msgspec.json.encode(body))
+        if isinstance(response, Failure):
+            return response
+        if isinstance(response, ErrorBody):
+            failure = self.failures.of_error(response)
+            # Azure's reasoning models know the output limit only by its new name.
+            wants_new_name = failure.cause is Cause.CREDENTIALS and OpenAI.limit_field in response.message
+            if wants_new_name and OpenAI.limit_field not in body:
+                provider.limit_field = OpenAI.limit_field
+                return Failure(Cause.PROVIDER, f"{provider.model} wants {OpenAI.limit_field}.")
+            return failure
+        outcome = read_completion(provider, response.content)
+        if isinstance(outcome, Reply):
+            outcome = provider.vetted(request, outcome, response.content)
+        limits = from_headers(response.headers)
+        return structs.replace(outcome, limits=limits) if any(structs.astuple(limits)) else outcome
+
+    async def check(self) -> Failure | None:
+        return await self.check_at(self.provider.check_path)
 
 
 class _Part(Struct, frozen=True):
@@ -89,16 +92,17 @@ class _Completion(Struct, frozen=True):
     error: Any = None
 
 
-def read_completion(model: Model, body: bytes) -> Reply | Trouble:
+def read_completion(provider: ChatProvider, body: bytes) -> Reply | Failure:
     """The body of an HTTP 200, which from OpenRouter may still be an error."""
+    failures = Failures(provider)
     completion = decode(body, _Completion) or _Completion()
     choice = completion.choices[0] if completion.choices else _Choice()
-    cost = _stated_cost(completion.usage) if model.provider == "openrouter" else None
+    cost = _stated_cost(completion.usage) if provider.states_cost else None
     if (error := completion.error or choice.error) or choice.finish_reason in ("error", "abort"):
-        complaint = read_complaint(None, {"error": error or "the reply broke off"})
-        return structs.replace(from_complaint(model, complaint), cost=cost)
+        failure = failures.of_error(read_error(None, {"error": error or "the reply broke off"}))
+        return structs.replace(failure, cost=cost)
     if choice.message is None and choice.finish_reason is None:
-        return unreadable(model, body)
+        return failures.unreadable(body)
     message = choice.message or _Message()
     content = message.refusal or message.content or ""
     text = content if isinstance(content, str) else "".join(p.text for p in content if p.type == "text")
@@ -107,7 +111,7 @@ def read_completion(model: Model, body: bytes) -> Reply | Trouble:
         text=mend(_without_thinking(text)),
         ending="refused" if message.refusal else _ending(choice.finish_reason),
         usage=_usage(completion.usage),
-        answered_by=completion.model or model.name,
+        answered_by=completion.model or provider.model.name,
         tier="flex" if flex else "standard",
         cost=cost,
     )

@@ -5,56 +5,44 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
-from drb_async.judges.prices import Price
-from drb_async.judges.providers.complaints import Complaint, read_complaint
 from drb_async.judges.providers.decoding import Count, decode
+from drb_async.judges.providers.failures import ErrorBody, read_error
 from drb_async.judges.providers.limits import from_headers
-from drb_async.judges.providers.openai_client import OpenAIClient
-from drb_async.judges.providers.troubles import from_complaint, unreadable
-from drb_async.judges.wire import Annotation, CitedText, Reply, Request, Researched, Trouble
+from drb_async.judges.providers.openai.chat import Chat
+from drb_async.judges.wire import Annotation, CitedText, Failure, Reply, Request, Researched
 from drb_async.records.calls import Tier, Usage
 from drb_async.records.scores import Model
 
 
-class Responses:
+class Responses(Chat):
     """A reply's text is a `Researched`, as JSON."""
 
-    def __init__(self, model: Model, concurrency: int, timeout: float, price: Price) -> None:
-        self._model, self._price = model, price
-        self._client = OpenAIClient(model, concurrency, timeout)
-
-    async def send(self, request: Request, tier: Tier) -> Reply | Trouble:
-        body = msgspec.json.encode(_body(self._model, request, tier))
-        response = await self._client.post("/responses", body)
-        if isinstance(response, Complaint):
-            return from_complaint(self._model, response)
-        if isinstance(response, Trouble):
-            outcome: Reply | Trouble = response
+    async def send(self, request: Request, tier: Tier) -> Reply | Failure:
+        body = msgspec.json.encode(_body(self.provider.model, request, tier))
+        response = await self.post("/responses", body)
+        if isinstance(response, ErrorBody):
+            return self.failures.of_error(response)
+        if isinstance(response, Failure):
+            outcome: Reply | Failure = response
         else:
             outcome = structs.replace(self._read(response.content), limits=from_headers(response.headers))
         # A failure that is charged for costs dollars here, so only a new command repeats it.
-        charged = isinstance(outcome, Trouble) and outcome.cost != 0
+        charged = isinstance(outcome, Failure) and outcome.cost != 0
         return structs.replace(outcome, final=True) if charged else outcome
 
-    async def check(self) -> Trouble | None:
-        return await self._client.check()
-
-    async def close(self) -> None:
-        await self._client.sdk.close()
-
-    def _read(self, body: bytes) -> Reply | Trouble:
+    def _read(self, body: bytes) -> Reply | Failure:
         response = decode(body, _Response)
         if response is None or not (response.status or response.error):
-            return unreadable(self._model, body)
+            return self.failures.unreadable(body)
         calls = [item for item in response.output if item.type == "web_search_call"]
         # Opening a page may be free of the fee. Charging for it too errs on the side of the cap.
-        usage, answered_by = _usage(response.usage, len(calls)), response.model or self._model.name
+        usage, answered_by = _usage(response.usage, len(calls)), response.model or self.provider.model.name
         tier: Tier = "flex" if response.service_tier == "flex" else "standard"
         reason = response.incomplete_details.reason if response.incomplete_details else None
         if response.error or response.status not in ("completed", "incomplete"):
-            complaint = read_complaint(None, {"error": response.error or f"status {response.status}"})
-            cost = self._price.cost(usage, tier, answered_by) if usage else None
-            return structs.replace(from_complaint(self._model, complaint), cost=cost)
+            error = read_error(None, {"error": response.error or f"status {response.status}"})
+            cost = self.provider.price().cost(usage, tier, answered_by) if usage else None
+            return structs.replace(self.failures.of_error(error), cost=cost)
         parts = [
             part
             for item in response.output
