@@ -1,3 +1,4 @@
+import asyncio
 import os
 import shutil
 import signal
@@ -93,6 +94,37 @@ def test_frozen_worker_is_given_up_and_sends_nothing_when_it_wakes(study, dask, 
     frozen.send_signal(signal.SIGCONT)
     frozen.wait(60)  # it finds that the scheduler has dropped it
     assert provider.count == 2 * calls + 2
+
+
+def test_broken_connection_to_a_living_worker_is_made_again(study, dask, monkeypatch):
+    provider, made, connect = study.fill().provider, [], client.connect
+
+    async def noting(*arguments, **options):
+        made.append((asyncio.get_running_loop(), comm := await connect(*arguments, **options)))
+        return comm
+
+    monkeypatch.setattr(client, "connect", noting)
+    dask.worker()
+    provider.hold(after=3)
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(study.evaluate, cluster=dask.address, concurrency=2)
+        try:
+            provider.wait_until(lambda: provider.held == 2, 90)
+            [(loop, comm)] = made
+            loop.call_soon_threadsafe(comm.abort)
+            provider.wait_until(lambda: len(made) == 2)
+        finally:
+            provider.release()
+        assert run.result().complete
+    assert study.sql("SELECT count(*) FROM attempts WHERE state = 'unknown'") == [(2,)]
+
+    async def filtered(*_, **__):
+        raise OSError("no route")
+
+    monkeypatch.setattr(client, "connect", filtered)
+    monkeypatch.setattr(client, "SILENCE_SECONDS", 0.5)
+    with pytest.raises(UsageError, match="cannot reach it"):
+        study.evaluate(out="next", cluster=dask.address)
 
 
 def test_dead_scheduler_ends_the_run(study, dask):
