@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example test test-llama test-wheel lint bench
+.PHONY: example test test-llama test-wheel lint bench graph
 
 example: .venv/installed
 	$(BIN)/python -m drb_async run --example --out results-example
@@ -23,6 +23,10 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m bench $(ARGS)
+
+graph: .venv/installed
+	$(BIN)/python -m pip install --quiet onnx
+	$(BIN)/python -m bench.entailment_graph
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.12")'

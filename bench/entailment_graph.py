@@ -1,7 +1,6 @@
 """Write the entailment model's ONNX graph, which holds no weights: it points into model.safetensors.
 
-    pip install onnx
-    python bench/entailment_graph.py MODEL_FOLDER
+`make graph` runs it.
 
 The graph is DeBERTa-v3 (He et al. 2021) for one unpadded sequence. It is built here rather than traced,
 since a traced graph does work that a verdict never needs: it projects all 512 relative positions in every
@@ -9,12 +8,13 @@ call, and runs the last layer on every token when only the first is read.
 """
 
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+
+from drb_async.judges.entailment.download import WEIGHTS, fetch_model
 
 TARGET = Path(__file__).parents[1] / "drb_async/judges/entailment/graph.onnx"
 LAYERS, HEADS, WIDTH, LONGEST, BUCKETS = 12, 12, 768, 512, 256
@@ -132,5 +132,5 @@ def build(weights: Path) -> onnx.ModelProto:
 
 
 if __name__ == "__main__":
-    TARGET.write_bytes(build(Path(sys.argv[1]) / "model.safetensors").SerializeToString())
+    TARGET.write_bytes(build(fetch_model(None) / WEIGHTS).SerializeToString())
     print(f"{TARGET}: {TARGET.stat().st_size:,} bytes")
