@@ -22,13 +22,16 @@ TRIES_WHEN_THROTTLED = 5
 BACKOFF = 0.5
 LONGEST_WAIT = 120.0
 PASSING_BLAME = (Blame.SILENCE, Blame.BROKE_OFF)
-_NOT_REQUESTED = Failure(Link.BLOCKED, "not requested: the site asked us to stay away for a while")
+_NOT_REQUESTED = Failure(
+    Link.BLOCKED, "not requested: the site asked us to stay away for a while", Blame.SILENCE
+)
 
 
 class Requester:
     def __init__(self, hub: Hub, client: Client, connectivity: Connectivity) -> None:
         self._hub, self._client, self._connectivity = hub, client, connectivity
         self._throttling: set[str] = set()  # hosts whose last reply asked us to slow down
+        self._served: set[str] = set()  # hosts that have given us a page
         self._closed_until: dict[str, float] = {}  # hosts that waiting has not helped
 
     async def request(
@@ -47,7 +50,9 @@ class Requester:
             while True:
                 outcome = await self.once(url, rank, headers, method, data)
                 if outcome is _NOT_REQUESTED:
-                    raise Unfinished(Cause.SITE, outcome.detail)
+                    if url.raw_host in self._served:
+                        raise Unfinished(Cause.SITE, outcome.detail)
+                    return outcome  # a host that refused our first requests refused this one too
                 if isinstance(outcome, Reply):
                     tries += 1
                     if not await self._is_worth_repeating(outcome, tries):
@@ -76,6 +81,8 @@ class Requester:
                 outcome.close()
                 return Failure(Link.UNREACHABLE, "the network asks for a login", Blame.US)
             self._connectivity.answered(url)
+            if outcome.status == 200 and url.path != "/robots.txt":
+                self._served.add(host)
         return outcome
 
     def refusal(self, url: URL) -> Failure | None:

@@ -183,11 +183,18 @@ async def test_retry_after_slows_that_host_only(run, site):
 async def test_a_host_that_only_ever_says_429_does_not_hold_up_the_run(run, site):
     site.default = lambda path: reply(status=429, headers={"Retry-After": "3600"} if "far" in path else {})
     async with run() as visit:
-        paths = [("/1", "a.test"), ("/2", "a.test"), ("/far1", "b.test")]
+        paths = [("/1", "a.test"), ("/2", "a.test"), ("/far1", "b.test"), ("/far2", "b.test")]
         assert {(await visit(site.at(*path))).link for path in paths} == {Link.BLOCKED}
-        with pytest.raises(Unfinished, match="not requested"):
-            await visit(site.at("/far2", "b.test"))
     assert site.hits == {"/1": 5, "/2": 1, "/far1": 1}
+
+
+@pytest.mark.usefixtures("lasting")
+async def test_a_host_that_rations_its_pages_settles_none_that_we_did_not_request(run, site):
+    async with run() as visit:
+        await visit(site.add("/1", FACT))
+        await visit(site.add("/2", reply(status=429, headers={"Retry-After": "3600"})))
+        with pytest.raises(Unfinished, match="not requested"):
+            await visit(site.add("/3", FACT))
 
 
 @pytest.mark.parametrize(
