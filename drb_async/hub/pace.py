@@ -1,6 +1,11 @@
 """How fast one model may be called: as told, as its headers say, or as its 429s show."""
 
+import math
+import time
 from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 
 from drb_async.records.calls import RateLimits
 
@@ -70,3 +75,19 @@ class Pace:
             # The floor keeps 429s that have nothing to do with our rate from driving it to zero.
             self._best_found = max(rate, 0.99 * self._best_found)
             self._found, self._found_at = max(0.95 * rate, 0.5 * self._best_found), now
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a reply asks us to wait, if it does."""
+    stated = {name.lower(): value for name, value in headers.items()}
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(ValueError, OverflowError):
+            value = stated.get(name, "")
+            date = parsedate_tz(value)
+            if (
+                0
+                < (seconds := mktime_tz(date) - time.time() if date else float(value) / per_second)
+                < math.inf
+            ):
+                return seconds
+    return None

@@ -18,12 +18,19 @@ from yarl import URL
 from drb_async.records.pages import Link
 from drb_async.settings import Settings
 from drb_async.web.addresses import PRIVATE, Resolver, literal, looks_private
-from drb_async.web.failures import GATEWAY_ERRORS, UNKNOWN_ISSUER, Blame, Failure, failure_of, proxy_said
-from drb_async.web.proxies import Proxies
-from drb_async.web.text.kinds import MOST_BYTES, SNIFFED, Kind, kind_of
+from drb_async.web.failures import (
+    GATEWAY_ERRORS,
+    UNKNOWN_ISSUER,
+    FetchFailure,
+    Symptom,
+    failure_of,
+    proxy_said,
+)
+from drb_async.web.setup import Proxies
+from drb_async.web.text.formats import MOST_BYTES, SNIFFED, Format, format_of
 
 if TYPE_CHECKING:
-    from drb_async.web.chains import Chains
+    from drb_async.web.certificates import Certificates
 
 PRODUCT = "drb-async"
 HEADERS = {
@@ -39,7 +46,7 @@ CEILING = 40
 
 
 @dataclass
-class Reply:
+class Download:
     """Whoever receives one closes it."""
 
     url: URL
@@ -48,7 +55,7 @@ class Reply:
     charset: str | None
     body: IO[bytes]
     size: int = 0
-    kind: Kind = Kind.TEXT
+    kind: Format = Format.TEXT
     held: ExitStack = field(default_factory=ExitStack)
 
     @property
@@ -70,25 +77,25 @@ class Client:
         self._resolver = Resolver(allow_private=settings.allow_private_hosts)
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
         self._incomplete: set[URL] = set()  # origins that leave out part of their certificate's chain
-        self._room = {large: asyncio.Semaphore(most) for large, most in AWAITING_A_PARSER.items()}
+        self._awaiting_parser = {large: asyncio.Semaphore(most) for large, most in AWAITING_A_PARSER.items()}
         self._connect_seconds = min(CONNECT_SECONDS, 0.75 * settings.page_timeout)
         _allow_many_sockets()
 
-    def refusal(self, url: URL) -> Failure | None:
+    def refusal(self, url: URL) -> FetchFailure | None:
         """Why the URL may not be requested, as far as its spelling tells."""
         if url.scheme not in ("http", "https"):
-            return Failure(Link.REFUSED, "not an http or https address")
+            return FetchFailure(Link.REFUSED, "not an http or https address")
         if not url.raw_host:
-            return Failure(Link.UNREACHABLE, "a malformed address")
+            return FetchFailure(Link.UNREACHABLE, "a malformed address")
         if not self._settings.allow_private_hosts and looks_private(url.raw_host):
-            return Failure(Link.REFUSED, PRIVATE)
+            return FetchFailure(Link.REFUSED, PRIVATE)
         return None
 
-    async def refusal_to_hand_on(self, url: URL) -> Failure | None:
+    async def refusal_to_hand_on(self, url: URL) -> FetchFailure | None:
         """The same, for a URL to which someone else will connect."""
         if refusal := self.refusal(url):
             return refusal
-        return Failure(Link.REFUSED, PRIVATE) if await self._resolver.leads_inside(url) else None
+        return FetchFailure(Link.REFUSED, PRIVATE) if await self._resolver.leads_inside(url) else None
 
     async def is_private(self, url: URL) -> bool | None:
         """Whether no third party should see the URL, whatever we may request. None if its name is unknown."""
@@ -107,7 +114,7 @@ class Client:
         method: str = "GET",
         data: bytes | None = None,
         tls: aiohttp.Fingerprint | None = None,
-    ) -> Reply | Failure:
+    ) -> Download | FetchFailure:
         proxy = self._proxies.for_url(url)
         if refusal := await self.refusal_to_hand_on(url) if proxy else self.refusal(url):
             return refusal
@@ -130,14 +137,14 @@ class Client:
             if failure is UNKNOWN_ISSUER and not tls and (pin := await self._pin(url)):
                 return await self.send(url, headers, method, data, pin)
             return failure
-        if isinstance(reply, Reply):
+        if isinstance(reply, Download):
             # The caller still holds its host's slot, so fetching slows to the parsers' pace.
-            room = self._room[reply.size > IN_MEMORY]
+            place = self._awaiting_parser[reply.size > IN_MEMORY]
             with ExitStack() as unless_cancelled:
                 unless_cancelled.callback(reply.close)
-                await room.acquire()
+                await place.acquire()
                 unless_cancelled.pop_all()
-            reply.held.callback(room.release)
+            reply.held.callback(place.release)
         return reply
 
     async def reaches(self, url: URL) -> bool:
@@ -145,8 +152,8 @@ class Client:
         with anyio.move_on_after(self._connect_seconds / 2), suppress(OSError, ValueError):
             if self._proxies.for_url(url) or url.origin() in self._incomplete:
                 reply = await self.send(url, method="HEAD")
-                if isinstance(reply, Failure):
-                    return reply.blame is Blame.LINK
+                if isinstance(reply, FetchFailure):
+                    return reply.symptom is Symptom.LINK
                 reply.close()
                 return True
             host = url.raw_host or ""
@@ -168,21 +175,21 @@ class Client:
         return ssl.create_default_context()
 
     @cached_property
-    def _chains(self) -> "Chains":
-        from drb_async.web.chains import Chains
+    def _certificates(self) -> "Certificates":
+        from drb_async.web.certificates import Certificates
 
-        return Chains(self._tls, self._body)
+        return Certificates(self._tls, self._body)
 
     async def _pin(self, url: URL) -> aiohttp.Fingerprint | None:
-        from drb_async.web.chains import Peek
+        from drb_async.web.certificates import Peek
 
         await self.send(url, tls=(peek := Peek()))
-        if pin := await self._chains.pin(url.raw_host or "", peek.certificate):
+        if pin := await self._certificates.pin(url.raw_host or "", peek.certificate):
             self._incomplete.add(url.origin())
         return pin
 
     async def _body(self, url: URL) -> bytes:
-        if isinstance(reply := await self.send(url), Failure):
+        if isinstance(reply := await self.send(url), FetchFailure):
             return b""
         with closing(reply):
             return reply.read()
@@ -209,30 +216,30 @@ def stall_timeout(seconds: float, *, connect: float) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(CEILING * seconds, connect=connect, sock_read=seconds)
 
 
-async def _download(url: URL, response: aiohttp.ClientResponse) -> Reply | Failure:
+async def _download(url: URL, response: aiohttp.ClientResponse) -> Download | FetchFailure:
     with ExitStack() as held:
         body = held.enter_context(SpooledTemporaryFile(IN_MEMORY))
-        reply = Reply(url, response.status, response.headers, response.charset, body)
+        reply = Download(url, response.status, response.headers, response.charset, body)
         head = b""
         while not reply.location and (chunk := await response.content.readany()):
             if len(head) < SNIFFED:
                 head += chunk[:SNIFFED]
-                reply.kind = kind_of(head, response.content_type)
+                reply.kind = format_of(head, response.content_type)
             reply.size += len(chunk)
             most = MOST_BYTES[reply.kind]
             if len(head) >= SNIFFED and max(reply.size, response.content_length or 0) > most:
-                if response.status >= 400 or reply.kind is Kind.OTHER:
+                if response.status >= 400 or reply.kind is Format.OTHER:
                     break
-                return Failure(Link.TOO_LARGE, f"more than {most >> 20} MB", status=response.status)
+                return FetchFailure(Link.TOO_LARGE, f"more than {most >> 20} MB", status=response.status)
             body.write(chunk)
         reply.size, reply.held = body.tell(), held.pop_all()
         return reply
 
 
-def _perhaps_from_proxy(response: aiohttp.ClientResponse) -> Failure | None:
+def _perhaps_from_proxy(response: aiohttp.ClientResponse) -> FetchFailure | None:
     """Without TLS, a proxy's own errors look like the site's."""
     if response.status == 403 and "X-Squid-Error" not in response.headers:
-        return Failure(Link.BLOCKED, "HTTP 403", Blame.SILENCE, 403)
+        return FetchFailure(Link.BLOCKED, "HTTP 403", Symptom.SILENCE, 403)
     return proxy_said(response.status) if response.status in (403, 407, *GATEWAY_ERRORS) else None
 
 

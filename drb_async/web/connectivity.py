@@ -15,7 +15,7 @@ from drb_async.hub.hub import Hub, holding
 from drb_async.records.pages import Link
 from drb_async.web.addresses import is_this_machine
 from drb_async.web.client import Client
-from drb_async.web.failures import Blame, Failure
+from drb_async.web.failures import FetchFailure, Symptom
 
 log = logging.getLogger(__name__)
 
@@ -84,29 +84,29 @@ class Connectivity:
                 self._scouts[host].set()
                 self._in_flight.discard(host)
 
-    async def counts(self, url: URL, failure: Failure) -> bool:
+    async def counts(self, url: URL, failure: FetchFailure) -> bool:
         """Whether the network worked just after the failure. False means that it was down and is back.
 
         Raises Unfinished when there is no telling.
         """
         host, failed_at = url.raw_host or "", time.monotonic()
-        if is_this_machine(host) and (failure.blame is not Blame.SILENCE or failure.link is Link.TIMEOUT):
+        if is_this_machine(host) and (failure.symptom is not Symptom.SILENCE or failure.link is Link.TIMEOUT):
             return True
-        if failure.blame is Blame.BROKE_OFF and await self._reaches(url):
+        if failure.symptom is Symptom.BROKE_OFF and await self._reaches(url):
             return True
-        if failure.blame is Blame.DISTRUST:
+        if failure.symptom is Symptom.DISTRUST:
             return await self._distrust_counts(host, failure, failed_at)
         if not self._witnesses.keys() - {host}:
             self._failed[host] = failure.detail
             await self._look_for_a_witness()
         if self._witnesses.keys() - {host}:
             return await self._wait_for_network(failed_at)
-        if failure.blame is Blame.DENIAL and len(self._failed) <= DEAD_BY_CHANCE and not self._stored:
+        if failure.symptom is Symptom.DENIAL and len(self._failed) <= DEAD_BY_CHANCE and not self._stored:
             return True
         self._given_up.add(host)
         raise self._nothing_answers(host)
 
-    async def _distrust_counts(self, host: str, failure: Failure, failed_at: float) -> bool:
+    async def _distrust_counts(self, host: str, failure: FetchFailure, failed_at: float) -> bool:
         self._distrusted.add(host)
         if not self._tls_works:
             self._failed[host] = failure.detail

@@ -9,16 +9,16 @@ from yarl import URL
 from drb_async.records.calls import Job
 from drb_async.records.pages import Link, Page
 from drb_async.web.addresses import as_spelled
-from drb_async.web.client import Reply
-from drb_async.web.failures import Failure
-from drb_async.web.requester import PASSING_BLAME, Requester
+from drb_async.web.client import Download
+from drb_async.web.failures import FetchFailure
+from drb_async.web.links import with_status
+from drb_async.web.requester import PASSING_SYMPTOMS, Requester
 from drb_async.web.robots import Robots
-from drb_async.web.statuses import with_status
-from drb_async.web.text.kinds import Kind, Reading
+from drb_async.web.text.formats import Format, Parsed
 from drb_async.web.text.parsers import Parsers
 
 MOST_REDIRECTS = 20
-ENDLESS = Failure(Link.UNREACHABLE, "a redirect loop")
+ENDLESS = FetchFailure(Link.UNREACHABLE, "a redirect loop")
 
 
 class Direct:
@@ -28,9 +28,9 @@ class Direct:
     async def fetch(self, url: URL, job: Job) -> Page:
         trail = [url]
         page = await self._follow(trail, job.rank)
-        return arrived(failed(page) if isinstance(page, Failure) else page, "direct", trail)
+        return arrived(failed(page) if isinstance(page, FetchFailure) else page, "direct", trail)
 
-    async def _follow(self, trail: list[URL], rank: int) -> Page | Failure:
+    async def _follow(self, trail: list[URL], rank: int) -> Page | FetchFailure:
         # Publishers send a visitor round a circle of redirects to set a cookie. No other page sees it.
         jar: aiohttp.CookieJar | None = None
         sent: set[tuple[URL, str]] = set()
@@ -44,7 +44,7 @@ class Direct:
             reply = await self._robots.refusal(url, rank) or await self._requester.request(
                 url, rank, {"Cookie": cookie} if cookie else None
             )
-            if isinstance(reply, Failure):
+            if isinstance(reply, FetchFailure):
                 return reply
             page, onward = await read(reply, self._parsers)
             if not onward:
@@ -55,36 +55,36 @@ class Direct:
                     jar.update_cookies_from_headers(reply.headers.getall("Set-Cookie"), url)
                 target = as_spelled(onward, url)
             except (ValueError, CookieError):
-                return Failure(Link.UNREACHABLE, "a malformed redirect", status=reply.status)
+                return FetchFailure(Link.UNREACHABLE, "a malformed redirect", status=reply.status)
             if target == url and not reply.location:
                 return page  # it only reloads itself
             trail.append(target)
 
 
-async def read(reply: Reply, parsers: Parsers) -> Reading:
+async def read(reply: Download, parsers: Parsers) -> Parsed:
     """Closes the reply."""
     try:
-        if reply.kind is Kind.OTHER:
+        if reply.kind is Format.OTHER:
             media = reply.headers.get("Content-Type", "").partition(";")[0]
             detail = f"neither text nor a PDF ({ascii(media[:80])[1:-1] or 'no type given'})"
-            reading = Reading(Page("", Link.UNSUPPORTED, "", detail=detail))
+            reading = Parsed(Page("", Link.UNSUPPORTED, "", detail=detail))
         elif not reply.size or reply.status in (404, 410):
-            reading = Reading(Page("", Link.NO_TEXT, "", detail="an empty reply"), reply.location or "")
+            reading = Parsed(Page("", Link.NO_TEXT, "", detail="an empty reply"), reply.location or "")
         else:
             reading = await parsers.read(reply.body, reply.size, reply.kind, reply.charset)
     finally:
         reply.close()
-    return Reading(with_status(reading.page, reply.status), reading.onward if reply.status < 400 else "")
+    return Parsed(with_status(reading.page, reply.status), reading.onward if reply.status < 400 else "")
 
 
-def failed(failure: Failure) -> Page:
+def failed(failure: FetchFailure) -> Page:
     return Page(
         "",
         failure.link,
         "",
         http_status=failure.status,
         detail=failure.detail,
-        passing=failure.blame in PASSING_BLAME,
+        passing=failure.symptom in PASSING_SYMPTOMS,
     )
 
 

@@ -20,7 +20,7 @@ RESOLVER_KNOWS_WHEN_OFFLINE = sys.platform == "linux"
 GATEWAY_ERRORS = (502, 503, 504)
 
 
-class Blame(Enum):
+class Symptom(Enum):
     LINK = auto()  # whatever the state of our network
     DENIAL = auto()  # something said no, which a captive portal or a firewall does too
     DISTRUST = auto()  # a certificate that we do not trust, as are all when our own roots are missing
@@ -29,66 +29,70 @@ class Blame(Enum):
     US = auto()
 
 
-class Failure(Struct, frozen=True):
+class FetchFailure(Struct, frozen=True):
     link: Link
     detail: str
-    blame: Blame = Blame.LINK
+    symptom: Symptom = Symptom.LINK
     status: int | None = None
 
 
-UNKNOWN_ISSUER = Failure(Link.UNREACHABLE, "a bad certificate: its issuer is unknown", Blame.DISTRUST)
+UNKNOWN_ISSUER = FetchFailure(Link.UNREACHABLE, "a bad certificate: its issuer is unknown", Symptom.DISTRUST)
 _NO_LOCAL_ISSUER = 20  # OpenSSL's code
 
 
-def failure_of(error: Exception, *, proxied: bool) -> Failure:
+def failure_of(error: Exception, *, proxied: bool) -> FetchFailure:
     if isinstance(error, OSError) and error.errno in _OUR_ERRORS:
-        return Failure(Link.UNREACHABLE, f"this machine ran short: {os.strerror(error.errno)}", Blame.US)
+        return FetchFailure(
+            Link.UNREACHABLE, f"this machine ran short: {os.strerror(error.errno)}", Symptom.US
+        )
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return proxy_said(error.status)
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         return _distrusted(error.certificate_error)
     if isinstance(error, aiohttp.ClientSSLError | ssl.SSLError):
-        return Failure(Link.UNREACHABLE, "TLS failed", Blame.DENIAL)
+        return FetchFailure(Link.UNREACHABLE, "TLS failed", Symptom.DENIAL)
     if isinstance(error, aiohttp.ClientConnectorError):
         return _unconnected(error, proxied=proxied)
     if isinstance(error, aiohttp.ConnectionTimeoutError):
-        return Failure(Link.TIMEOUT, "no connection in time", Blame.SILENCE)
+        return FetchFailure(Link.TIMEOUT, "no connection in time", Symptom.SILENCE)
     if isinstance(error, TimeoutError):
         stalled = isinstance(error, aiohttp.SocketTimeoutError)
-        return Failure(Link.TIMEOUT, "the reply stalled" if stalled else "an endless reply", Blame.BROKE_OFF)
+        return FetchFailure(
+            Link.TIMEOUT, "the reply stalled" if stalled else "an endless reply", Symptom.BROKE_OFF
+        )
     if isinstance(error, aiohttp.ClientResponseError):
         # Its status of 400 is aiohttp's own: the server never sent it.
-        return Failure(Link.UNREACHABLE, "a reply that is not HTTP, or has oversized headers")
+        return FetchFailure(Link.UNREACHABLE, "a reply that is not HTTP, or has oversized headers")
     if isinstance(error, ValueError):
-        return Failure(Link.UNREACHABLE, "a malformed address")
-    return Failure(Link.UNREACHABLE, "the reply broke off or was garbled", Blame.BROKE_OFF)
+        return FetchFailure(Link.UNREACHABLE, "a malformed address")
+    return FetchFailure(Link.UNREACHABLE, "the reply broke off or was garbled", Symptom.BROKE_OFF)
 
 
-def proxy_said(status: int) -> Failure:
-    blame = Blame.SILENCE if status >= 500 else Blame.US
-    return Failure(Link.UNREACHABLE, f"the proxy answered HTTP {status}", blame)
+def proxy_said(status: int) -> FetchFailure:
+    symptom = Symptom.SILENCE if status >= 500 else Symptom.US
+    return FetchFailure(Link.UNREACHABLE, f"the proxy answered HTTP {status}", symptom)
 
 
-def _distrusted(error: Exception) -> Failure:
+def _distrusted(error: Exception) -> FetchFailure:
     if getattr(error, "verify_code", None) == _NO_LOCAL_ISSUER:
         return UNKNOWN_ISSUER
     reason = getattr(error, "verify_message", "not trusted")
-    return Failure(Link.UNREACHABLE, f"a bad certificate: {reason}", Blame.DISTRUST)
+    return FetchFailure(Link.UNREACHABLE, f"a bad certificate: {reason}", Symptom.DISTRUST)
 
 
-def _unconnected(error: aiohttp.ClientConnectorError, *, proxied: bool) -> Failure:
+def _unconnected(error: aiohttp.ClientConnectorError, *, proxied: bool) -> FetchFailure:
     cause = error.os_error
     if isinstance(cause, ConnectionResetError):
-        return Failure(Link.UNREACHABLE, "the connection was reset", Blame.SILENCE)
+        return FetchFailure(Link.UNREACHABLE, "the connection was reset", Symptom.SILENCE)
     if proxied:
-        return Failure(Link.UNREACHABLE, "the proxy cannot be reached", Blame.US)
+        return FetchFailure(Link.UNREACHABLE, "the proxy cannot be reached", Symptom.US)
     if isinstance(cause, PrivateAddress):
-        return Failure(Link.REFUSED, PRIVATE, Blame.DENIAL)
+        return FetchFailure(Link.REFUSED, PRIVATE, Symptom.DENIAL)
     if isinstance(cause, socket.gaierror) and cause.errno in _NO_SUCH_NAME:
-        blame = Blame.DENIAL if RESOLVER_KNOWS_WHEN_OFFLINE else Blame.SILENCE
-        return Failure(Link.UNREACHABLE, "no such host", blame)
+        symptom = Symptom.DENIAL if RESOLVER_KNOWS_WHEN_OFFLINE else Symptom.SILENCE
+        return FetchFailure(Link.UNREACHABLE, "no such host", symptom)
     if isinstance(error, aiohttp.ClientConnectorDNSError):
-        return Failure(Link.UNREACHABLE, "the name lookup failed", Blame.SILENCE)
+        return FetchFailure(Link.UNREACHABLE, "the name lookup failed", Symptom.SILENCE)
     if cause.errno == errno.ECONNREFUSED:
-        return Failure(Link.UNREACHABLE, "the connection was refused", Blame.DENIAL)
-    return Failure(Link.UNREACHABLE, "no route to the host", Blame.SILENCE)
+        return FetchFailure(Link.UNREACHABLE, "the connection was refused", Symptom.DENIAL)
+    return FetchFailure(Link.UNREACHABLE, "no route to the host", Symptom.SILENCE)

@@ -17,12 +17,12 @@ from drb_async.web import setup
 from drb_async.web.addresses import as_spelled
 from drb_async.web.client import Client
 from drb_async.web.connectivity import Connectivity
-from drb_async.web.detours import screen_address
 from drb_async.web.direct import Direct
 from drb_async.web.jina import Jina
+from drb_async.web.links import screen_address
 from drb_async.web.requester import Requester
 from drb_async.web.robots import Robots
-from drb_async.web.text.kinds import SCAN
+from drb_async.web.text.formats import SCAN
 from drb_async.web.text.parsers import Parsers
 
 Fetch = Callable[[URL, Job], Awaitable[Page]]
@@ -80,21 +80,21 @@ class Fetchers:
         routed = page.link is Link.READABLE and page.fetcher == "direct" and address.fragment
         if not (routed or page.link in (Link.BLOCKED, Link.NO_TEXT)) or page.detail == SCAN:
             return page
-        trouble = None
+        unfinished = None
         for fallback in [*fallbacks, self._jina] if self._jina else fallbacks:
             try:
                 if fallback is self._jina and not await self._are_public(trail):
                     continue
                 other = await read(fallback)
             except Unfinished as error:
-                trouble = error
+                unfinished = error
                 continue
             if other.link in (Link.READABLE, Link.NOT_FOUND, Link.PAYWALL, Link.ROBOTS):
                 return other
             if other.link is Link.TIMEOUT and page.link is not Link.BLOCKED:
                 page = other  # it may have text, which did not arrive
-        if trouble and not page.passing:
-            raise trouble  # with its fallbacks working, this run might have read the page
+        if unfinished and not page.passing:
+            raise unfinished  # with its fallbacks working, this run might have read the page
         return page
 
     async def _starts_with_jina(self, url: URL) -> bool:

@@ -3,26 +3,55 @@
 import asyncio
 import math
 import random
+import re
 
 import aiohttp
 import anyio
+import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 from yarl import URL
 
 from drb_async import keys
 from drb_async.errors import Cause, Unfinished
 from drb_async.hub.hub import Hub, holding
+from drb_async.hub.pace import retry_after
 from drb_async.records.calls import Attempt, Bill, Job, RateLimits, Signal, Usage
 from drb_async.records.identity import digest
-from drb_async.records.pages import Page
+from drb_async.records.pages import Link, Page
 from drb_async.settings import Settings
 from drb_async.web import setup
 from drb_async.web.client import Client, stall_timeout
 from drb_async.web.direct import failed
-from drb_async.web.jina_format import Answer, answer_of
-from drb_async.web.proxies import Proxies
-from drb_async.web.requester import retry_after
+from drb_async.web.links import PASSING, with_status
 from drb_async.web.robots import Robots
+from drb_async.web.setup import Proxies
+from drb_async.web.walls import screen
+
+# The reader's status, words in its message, and what they say about the page.
+_ABOUT_THE_PAGE = (
+    (409, "", Link.TOO_LARGE, "more tokens than we pay for one page"),
+    (413, "", Link.TOO_LARGE, "too large for Jina"),
+    (451, "private|local|non-public", Link.REFUSED, "a private address"),
+    (451, "", Link.BLOCKED, "Jina may not read this site"),
+    (400, "resolve|domain|hostname|invalid url|protocol", Link.UNREACHABLE, "no such host, says Jina"),
+    (422, "timeout|timed.out", Link.TIMEOUT, "it timed out for Jina"),
+    (422, "no content", Link.NO_TEXT, "Jina found no text"),
+    (
+        422,
+        "ERR_(NAME_NOT|CONNECTION_REFUSED|CERT|SSL|TOO_MANY)|resolve",
+        Link.UNREACHABLE,
+        "Jina could not open it",
+    ),
+)
+_STOPS = {
+    401: (
+        Cause.CREDENTIALS,
+        "Jina refused the request's key.\nSet JINA_API_KEY to a valid key, or pass --fetcher direct.",
+    ),
+    402: (Cause.CREDIT, "The Jina account is out of credit.\nTop it up, or pass --fetcher direct."),
+    404: (Cause.CREDENTIALS, "There is no reader at JINA_BASE_URL (HTTP 404).\nCorrect it, or unset it."),
+}
 
 TOKEN_BUDGET = 500_000  # a longer page is refused whole, so this bounds its cost and cuts nothing
 TOKENS_PER_MICRO_DOLLAR = 20
@@ -30,6 +59,81 @@ REQUESTS_A_MINUTE = {False: 20, True: 500}  # without and with a key
 MOST_BYTES = 16 << 20
 TRIES, TRIES_FOR_A_PAGE = 4, 2
 BACKOFF = 0.5
+
+
+class _Reply(Struct, frozen=True):
+    page: Page | None = None
+    tokens: int | None = 0  # None if the reader may have billed and did not say how much
+    problem: str = ""  # the reader's own
+    signal: Signal = Signal.ANSWERED
+    passing: bool = False
+    stops: Cause | None = None
+
+
+class _Tokens(Struct, frozen=True):
+    tokens: int | None = None
+
+
+class _Data(Struct, frozen=True, rename="camel"):
+    content: str | None = None
+    title: str | None = None
+    description: str | None = None
+    url: str | None = None
+    warning: str | None = None
+    http_status: int | None = None
+    usage: _Tokens | None = None
+
+
+class _Body(Struct, frozen=True):
+    data: _Data | None = None
+    code: int | None = None
+    message: str | None = None
+
+
+def _read_reply(status: int, raw: bytes | bytearray) -> _Reply:
+    try:
+        body = msgspec.json.decode(raw, type=_Body)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        body = _Body()
+    if status == 200 and body.data:
+        page, tokens = _page(body.data), body.data.usage.tokens if body.data.usage else None
+        return _Reply(
+            page, None if tokens is None or tokens < 0 else tokens, passing=page.http_status in PASSING
+        )
+    if status == 200 and (body.code or 200) == 200:
+        return _Reply(tokens=None, problem="Jina's reply is not the JSON that it documents", passing=True)
+    return _error(body.code or status if status == 200 else status, body.message or "")
+
+
+def _page(data: _Data) -> Page:
+    title, warning = data.title or "", data.warning or ""
+    # The official harness's layout, so that `--protocol official` judges the same text.
+    text = f"{title}\n\n{data.description or ''}\n\n{data.content or ''}"
+    page = screen(Page("", Link.READABLE, "jina", text, title, data.url or ""))
+    if page.link is Link.READABLE and "CAPTCHA" in warning:
+        page = replace(page, link=Link.BLOCKED, detail="a bot wall")
+    elif page.link is Link.READABLE and not (data.content or "").strip():
+        page = replace(page, link=Link.NO_TEXT, detail="a blank page")
+    hidden = re.search(r"Target URL returned error (\d{3})", warning)
+    status = int(hidden[1]) if hidden else data.http_status
+    return replace(with_status(page, status if status and status >= 400 else 200), http_status=status)
+
+
+def _error(status: int, message: str) -> _Reply:
+    if status in _STOPS:
+        cause, problem = _STOPS[status]
+        return _Reply(problem=problem, stops=cause)
+    for its_status, words, link, detail in _ABOUT_THE_PAGE:
+        if status == its_status and re.search(words, message, re.IGNORECASE):
+            return _Reply(Page("", link, "jina", detail=detail), passing=status == 422)
+    problem = f"Jina answered HTTP {status}: {keys.without_keys(message)[:200]}".removesuffix(": ")
+    if status == 429:
+        return _Reply(problem=problem, signal=Signal.THROTTLED, passing=True)
+    return (
+        _Reply(problem=problem, signal=Signal.FAILED, passing=True)
+        if status >= 500
+        else _Reply(problem=problem, passing=status == 422)
+    )
 
 
 class Jina:
@@ -50,12 +154,12 @@ class Jina:
         while True:
             # The site's turn is taken and not held: waiting for the reader must not block direct requests.
             await self._hub.release(await self._hub.pages.lease_host(url.raw_host or "", job.rank))
-            answer, excused = await self._attempt(url, job, tries + 1)
-            tries += not excused or answer.page is not None
-            if answer.page and (not answer.passing or tries >= TRIES_FOR_A_PAGE):
-                return answer.page
-            if not answer.passing or tries >= TRIES:
-                raise self._shut_out or Unfinished(Cause.READER, answer.problem)
+            reply, excused = await self._attempt(url, job, tries + 1)
+            tries += not excused or reply.page is not None
+            if reply.page and (not reply.passing or tries >= TRIES_FOR_A_PAGE):
+                return reply.page
+            if not reply.passing or tries >= TRIES:
+                raise self._shut_out or Unfinished(Cause.READER, reply.problem)
             if not excused:
                 await anyio.sleep(BACKOFF * 3 ** (tries - 1) * random.uniform(0.75, 1.25))
 
@@ -63,7 +167,7 @@ class Jina:
         if self._session:
             await self._session.close()
 
-    async def _attempt(self, url: URL, job: Job, number: int) -> tuple[Answer, bool]:
+    async def _attempt(self, url: URL, job: Job, number: int) -> tuple[_Reply, bool]:
         if self._alone:
             async with self._alone:
                 if self._alone:
@@ -72,33 +176,33 @@ class Jina:
                     return outcome
         return await self._buy(url, job, number)
 
-    async def _buy(self, url: URL, job: Job, number: int) -> tuple[Answer, bool]:
+    async def _buy(self, url: URL, job: Job, number: int) -> tuple[_Reply, bool]:
         if self._shut_out:
             raise Unfinished(self._shut_out.cause, self._shut_out.detail)
         chosen = setup.reads_with_jina(self._settings)
         worst_case = self._cost(TOKEN_BUDGET)
         attempt = Attempt(digest("jina", str(url)), job, "jina", worst_case, pool="reader", number=number)
         async with holding(self._hub, await self._hub.calls.admit(attempt)) as lease:
-            answer, wait = await self._send(url)
-            if answer.stops:
+            reply, wait = await self._send(url)
+            if reply.stops:
                 # As a fallback, the reader's trouble costs its pages and not the whole run.
-                self._shut_out = Unfinished(answer.stops if chosen else Cause.READER, answer.problem)
+                self._shut_out = Unfinished(reply.stops if chosen else Cause.READER, reply.problem)
                 if chosen:
-                    await self._hub.stop(answer.stops, answer.problem)
+                    await self._hub.stop(reply.stops, reply.problem)
             bill = Bill(
-                self._cost(answer.tokens) if answer.tokens is not None else None if self._key else 0,
-                answer.signal if chosen or answer.signal is Signal.ANSWERED else Signal.ABANDONED,
-                Usage(tokens_out=answer.tokens or 0),
+                self._cost(reply.tokens) if reply.tokens is not None else None if self._key else 0,
+                reply.signal if chosen or reply.signal is Signal.ANSWERED else Signal.ABANDONED,
+                Usage(tokens_out=reply.tokens or 0),
                 RateLimits(self._rpm, retry_after=wait or None),
-                problem="" if answer.page else answer.stops or answer.signal,
+                problem="" if reply.page else reply.stops or reply.signal,
             )
             with anyio.CancelScope(shield=True):
                 excused = await self._hub.calls.settle(lease, bill)
         if not chosen:
             await anyio.sleep(min(wait, 60))
-        return answer, excused
+        return reply, excused
 
-    async def _send(self, url: URL) -> tuple[Answer, float]:
+    async def _send(self, url: URL) -> tuple[_Reply, float]:
         try:
             async with self._opened().post(
                 self._address, json={"url": str(url)}, proxy=self._proxy, allow_redirects=False
@@ -108,12 +212,12 @@ class Jina:
                     body += chunk
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError):
             problem = f"Jina cannot be reached at {self._address.raw_host}"
-            return Answer(problem=problem, signal=Signal.UNREACHABLE, passing=True), 0
+            return _Reply(problem=problem, signal=Signal.UNREACHABLE, passing=True), 0
         except (aiohttp.ClientError, OSError):
-            return Answer(
+            return _Reply(
                 tokens=None, problem="Jina's reply broke off", signal=Signal.FAILED, passing=True
             ), 0
-        return answer_of(response.status, body), retry_after(response.headers)
+        return _read_reply(response.status, body), retry_after(response.headers) or 0
 
     def _cost(self, tokens: int) -> int:
         return math.ceil(tokens / TOKENS_PER_MICRO_DOLLAR) if self._key else 0

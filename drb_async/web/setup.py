@@ -1,12 +1,14 @@
-"""What fetching needs from this machine, checked before a run spends anything."""
+"""What fetching needs from this machine: a proxy, a reader, a browser. It is checked before any spending."""
 
 import importlib.util
 import shutil
+import urllib.request
+
+from yarl import URL
 
 from drb_async import keys
 from drb_async.errors import UsageError
 from drb_async.settings import Settings
-from drb_async.web.proxies import Proxies, web_address
 
 JINA = "https://r.jina.ai"
 _BROWSERS = (
@@ -61,4 +63,40 @@ def chromium(settings: Settings) -> str:
     raise UsageError(
         "The browser fetcher needs Chromium or Chrome, and neither is on PATH.\n"
         "Install one (on Debian: apt install chromium), or give its executable with --chromium."
+    )
+
+
+class Proxies:
+    """The user's. aiohttp's own support for them would also send .netrc passwords to cited sites."""
+
+    def __init__(self) -> None:
+        given = urllib.request.getproxies()
+        self._by_scheme = {
+            scheme: _proxy(name, given[name])
+            for scheme in ("http", "https")
+            if (name := scheme if scheme in given else "all") in given
+        }
+
+    def for_url(self, url: URL) -> URL | None:
+        proxy = self._by_scheme.get(url.scheme)
+        if proxy is None or urllib.request.proxy_bypass(f"{url.raw_host}:{url.port}"):
+            return None
+        return proxy
+
+
+def web_address(text: str) -> URL | None:
+    try:
+        url = URL(text)
+        return url if url.scheme in ("http", "https") and url.raw_host and url.port else None
+    except ValueError:
+        return None
+
+
+def _proxy(name: str, value: str) -> URL:
+    value = value.strip()
+    if proxy := web_address(value if "://" in value else f"http://{value}"):
+        return proxy
+    raise UsageError(
+        f"{name.upper()}_PROXY is not an HTTP proxy, the only kind through which pages can be fetched.\n"
+        "Set HTTP_PROXY and HTTPS_PROXY to the likes of http://127.0.0.1:7890, or unset it."
     )

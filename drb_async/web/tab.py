@@ -15,13 +15,13 @@ from yarl import URL
 from drb_async.errors import Cause, Unfinished
 from drb_async.records.pages import Link, Page
 from drb_async.settings import Settings
-from drb_async.web.client import Reply
+from drb_async.web.client import Download
 from drb_async.web.direct import ENDLESS, MOST_REDIRECTS, failed, read
-from drb_async.web.failures import Blame, Failure
+from drb_async.web.failures import FetchFailure, Symptom
+from drb_async.web.links import with_status
 from drb_async.web.requester import Requester
 from drb_async.web.robots import Robots
-from drb_async.web.statuses import with_status
-from drb_async.web.text.kinds import MOST_BYTES, Kind
+from drb_async.web.text.formats import MOST_BYTES, Format
 from drb_async.web.text.parsers import Parsers
 
 MOST_REQUESTS = 150
@@ -41,14 +41,16 @@ _DROPPED_HEADERS = (
     "connection",
 )
 _STALLED = Page("", Link.TIMEOUT, "", detail="its scripts or their data did not arrive")
-_TEXT_LENGTH = "document.body?.innerText.length ?? 0"
+# -1 until the document has been parsed, which on a busy machine can look like rest.
+_TEXT_LENGTH = """document.URL == "about:blank" || document.readyState == "loading"
+    ? -1 : document.body?.innerText.length ?? 0"""
 _HTML = f"""() => {{
     const shadowRoots = [];
     const collect = root => root.querySelectorAll("*").forEach(element => {{
         if (element.shadowRoot) shadowRoots.push(element.shadowRoot), collect(element.shadowRoot);
     }});
     collect(document);
-    return document.documentElement.getHTML({{shadowRoots}}).slice(0, {MOST_BYTES[Kind.HTML] + 1});
+    return document.documentElement.getHTML({{shadowRoots}}).slice(0, {MOST_BYTES[Format.HTML] + 1});
 }}"""
 
 
@@ -61,9 +63,9 @@ class Tab:
         self.trail: list[URL] = []
         self._status = 200
         self._ended: Page | None = None  # by something that there is no need to render
-        self._lost: Failure | None = None  # a request that our own network may have cost
+        self._lost: FetchFailure | None = None  # a request that our own network may have cost
         self._answering: set[asyncio.Task[None]] = set()
-        self._trouble: BaseException | None = None
+        self._error: BaseException | None = None
         self._few_at_once = asyncio.Semaphore(6)
         self._requests = self._bytes = self._navigations = 0
         self._stirred = self._loaded = self._began = time.monotonic()
@@ -84,7 +86,7 @@ class Tab:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-        if self._lost and self._lost.blame is Blame.US:
+        if self._lost and self._lost.symptom is Symptom.US:
             raise Unfinished(Cause.NETWORK, self._lost.detail)
         return page if not self._lost or await self._requester.was_online(self.trail[-1]) else None
 
@@ -100,7 +102,7 @@ class Tab:
             try:
                 with anyio.fail_after(max(self._settings.page_timeout, 5.0)):
                     now = await window.evaluate(_TEXT_LENGTH)
-                    if abs(now - length) > length // 100:
+                    if now < 0 or abs(now - length) > length // 100:
                         length, page, self._stirred = now, None, time.monotonic()
                     rest = 0 if self._answering else time.monotonic() - self._stirred
                     if rest < REST and left > 0:
@@ -128,20 +130,20 @@ class Tab:
         return self._began + allowed + self._requests / self._settings.host_rps - time.monotonic()
 
     def _ending(self) -> Page | None:
-        if self._trouble:
-            raise self._trouble
+        if self._error:
+            raise self._error
         return self._ended
 
     async def _parse(self, html: str) -> Page:
-        if len(body := html.encode(errors="replace")) > MOST_BYTES[Kind.HTML]:
+        if len(body := html.encode(errors="replace")) > MOST_BYTES[Format.HTML]:
             return Page("", Link.TOO_LARGE, "", detail="its scripts made it too large")
-        reading = await self._parsers.read(io.BytesIO(body), len(body), Kind.RENDERED, "utf-8")
+        reading = await self._parsers.read(io.BytesIO(body), len(body), Format.RENDERED, "utf-8")
         return with_status(reading.page, self._status)
 
     def _spawn(self, session: CDPSession, event: dict[str, Any], frame: str) -> None:
         def done(task: asyncio.Task[None]) -> None:
             self._answering.discard(task)
-            self._trouble = self._trouble or (None if task.cancelled() else task.exception())
+            self._error = self._error or (None if task.cancelled() else task.exception())
 
         task = asyncio.create_task(self._answer(session, event, frame))
         self._answering.add(task)
@@ -170,7 +172,7 @@ class Tab:
 
     async def _navigate(
         self, url: URL, headers: dict[str, str], method: str, data: bytes | None
-    ) -> Reply | None:
+    ) -> Download | None:
         self.trail.append(url)
         self._navigations += 1
         try:
@@ -180,10 +182,10 @@ class Tab:
                 else await self._robots.refusal(url, self._rank)
                 or await self._requester.request(url, self._rank, headers, method, data)
             )
-            if isinstance(reply, Failure):
+            if isinstance(reply, FetchFailure):
                 self._ended = failed(reply)
             elif reply.location or (
-                reply.kind is Kind.HTML and reply.size and reply.status not in (404, 410)
+                reply.kind is Format.HTML and reply.size and reply.status not in (404, 410)
             ):
                 self._status = reply.status
                 return reply
@@ -194,7 +196,9 @@ class Tab:
             self._navigations -= 1
             self._stirred = self._began = time.monotonic()
 
-    async def _load(self, url: URL, headers: dict[str, str], method: str, data: bytes | None) -> Reply | None:
+    async def _load(
+        self, url: URL, headers: dict[str, str], method: str, data: bytes | None
+    ) -> Download | None:
         if self._requests >= MOST_REQUESTS:
             return None
         self._requests += 1
@@ -203,17 +207,17 @@ class Tab:
                 return None
             reply = await self._requester.once(url, self._rank, headers, method, data)
         self._stirred = self._loaded = time.monotonic()
-        if isinstance(reply, Failure):
-            self._lost = self._lost if reply.blame is Blame.LINK else reply
+        if isinstance(reply, FetchFailure):
+            self._lost = self._lost if reply.symptom is Symptom.LINK else reply
             return None
         self._bytes += reply.size
-        if reply.kind in (Kind.OTHER, Kind.PDF):
+        if reply.kind in (Format.OTHER, Format.PDF):
             reply.close()
             return None
         return reply
 
 
-def _for_chromium(reply: Reply) -> dict[str, Any]:
+def _for_chromium(reply: Download) -> dict[str, Any]:
     return {
         "responseCode": reply.status,
         "responsePhrase": "OK",  # without one, Chromium refuses a status that it does not know

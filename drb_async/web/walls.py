@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from drb_async.records.pages import Link, Page
-from drb_async.web.signs import (
+from drb_async.web.links import with_status
+from drb_async.web.wall_wording import (
     CONSENT,
     HINTS,
     LOGIN,
@@ -22,7 +23,6 @@ from drb_async.web.signs import (
     THIS_VISIT,
     Sign,
 )
-from drb_async.web.statuses import with_status
 
 LONGEST_WALL = 30_000  # characters
 # Bytes of UTF-8, in which a Chinese character weighs about what it says.

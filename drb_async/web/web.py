@@ -53,9 +53,9 @@ class Web:
         async with holding(self._hub, lease):
             try:
                 page = await self._settled(url, job)
-            except Unfinished as trouble:
-                log.info("%s: %s", url, trouble)
-                await self._hub.pages.give_up(url, trouble.cause, trouble.detail)
+            except Unfinished as unfinished:
+                log.info("%s: %s", url, unfinished)
+                await self._hub.pages.give_up(url, unfinished.cause, unfinished.detail)
                 raise
             text = page.text if page.link is Link.READABLE else ""
             now = datetime.now(UTC).isoformat(timespec="seconds")

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from drb_async.errors import Cause, Unfinished
 from drb_async.records.pages import Link
-from drb_async.web.companions import companion
+from drb_async.web.links import full_paper
 from tests.fakes.web import WALL, as_html, as_pdf, bomb, hang_up, in_turn, redirect, reply, stall, trickle
 from tests.web.conftest import slowly
 
@@ -208,4 +208,4 @@ async def test_a_host_that_rations_its_pages_settles_none_that_we_did_not_reques
     ],
 )
 def test_an_abstract_page_names_its_paper(url, paper):
-    assert companion(url) == paper
+    assert full_paper(url) == paper

@@ -5,7 +5,6 @@ from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.records.pages import Link
 from drb_async.settings import Settings
 from drb_async.web.addresses import PrivateAddress, Resolver, looks_private
-from drb_async.web.robots import allows, rules_for_us
 from drb_async.web.setup import check_settings
 from tests.fakes.serving import Server
 from tests.fakes.web import redirect, reply
@@ -123,10 +122,11 @@ async def test_robots_txt_is_read_once_and_only_when_asked_for(run, site):
     assert (site.hits["/robots.txt"], site.hits["/closed/2"]) == (1, 0)
 
 
-def test_the_longest_rule_of_our_own_group_decides():
-    rules = rules_for_us(
-        "User-agent: *\nDisallow: /\n\nUser-agent: other\nUser-Agent: DRB-async/1 # us\n"
-        "Disallow: /a\nAllow: /a/b\nDisallow: /*.pdf$\nDisallow: /报告\nDisallow:"
-    )
+async def test_the_longest_rule_of_our_own_group_decides(run, site):
+    rules = "User-agent: *\nDisallow: /\n\nUser-agent: other\nUser-Agent: DRB-async # us\n"
+    rules += "Disallow: /a\nAllow: /a/b\nDisallow: /*.pdf$\nDisallow: /报告\nDisallow:"
+    site.add("/robots.txt", reply(rules, content_type="text/plain"))
+    site.default = lambda _: FACT
     paths = ["/", "/a", "/a/b/c", "/x.pdf", "/x.pdf.html", "/x.pdf/y.pdf", "/%E6%8A%A5%E5%91%8A"]
-    assert [path for path in paths if allows(rules, path)] == ["/", "/a/b/c", "/x.pdf.html"]
+    async with run(robots=True) as visit:
+        assert [path for path in paths if (await visit(site.at(path))).text] == ["/", "/a/b/c", "/x.pdf.html"]

@@ -10,7 +10,7 @@ import pytest
 from drb_async.errors import Unfinished
 from drb_async.records.pages import Link
 from drb_async.web.text import parsers
-from drb_async.web.text.kinds import Kind
+from drb_async.web.text.formats import Format
 
 pytestmark = pytest.mark.anyio
 # The real worker, with a parser that does as the body says.
@@ -39,7 +39,7 @@ async def read(monkeypatch):
     pool = parsers.Parsers()
 
     async def one(text):
-        return (await pool.read(io.BytesIO(text.encode()), len(text), Kind.HTML, None)).page
+        return (await pool.read(io.BytesIO(text.encode()), len(text), Format.HTML, None)).page
 
     yield one
     await pool.close()

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from drb_async.records.pages import Link
 from drb_async.web.text import pdf
-from drb_async.web.text.kinds import Kind, kind_of
+from drb_async.web.text.formats import Format, format_of
 from drb_async.web.text.worker import read
 from tests.fakes.web import as_pdf
 
@@ -13,7 +13,7 @@ FACT = "The bridge opened in 1932."
 
 def page_of(body, media_type="text/html", charset=None):
     body = body.encode() if isinstance(body, str) else body
-    return read(body, kind_of(body, media_type), charset).page
+    return read(body, format_of(body, media_type), charset).page
 
 
 def test_tables_lists_and_captions_keep_their_shape():
@@ -126,6 +126,6 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join).map(str.encode) | st.binary())
 def test_any_body_gives_tidy_lines_or_a_reason(body):
-    for kind in (Kind.HTML, Kind.XML, Kind.JSON, Kind.TEXT, Kind.PDF):
+    for kind in (Format.HTML, Format.XML, Format.JSON, Format.TEXT, Format.PDF):
         page = read(body, kind, None).page
         assert page.detail or all(line and line == line.strip() for line in page.text.split("\n"))

@@ -26,7 +26,7 @@ from drb_async.records.identity import page_url
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Checked, Evidence, Verdict
-from drb_async.web.companions import companion
+from drb_async.web.links import full_paper
 from drb_async.web.web import Web
 
 # Part of every result's fingerprint. Raise it when verdicts would change.
@@ -119,7 +119,7 @@ class Checker:
             # FACT is content with `partial`, so these go with the audit's own claims.
             partial = (n for n, outcome in enumerate(outcomes) if has_label(outcome, "partial"))
             in_doubt |= {n: replace(claims[n], inherited=True) for n in partial}
-        if in_doubt and self._evidence != "first-5000" and (paper := companion(url)):
+        if in_doubt and self._evidence != "first-5000" and (paper := full_paper(url)):
             more = await attempt(self._read_paper(job, url, paper, list(in_doubt.values()), audit=audit))
             for place, n in enumerate(in_doubt):
                 final[n] = _with_paper(outcomes[n], more[place] if isinstance(more, list) else more)

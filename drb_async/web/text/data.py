@@ -8,7 +8,7 @@ from contextlib import suppress
 import turbohtml
 from turbohtml import CData, Element, Node, Text
 
-from drb_async.web.text.layout import NEVER_READ, lines_of, parse, text_of
+from drb_async.web.text.html import NEVER_READ, lines_of, parse, text_of
 
 
 def read_plain(body: bytes, charset: str | None) -> str:

@@ -15,13 +15,13 @@ import msgspec
 
 from drb_async.errors import Cause, Unfinished
 from drb_async.records.pages import Link, Page
-from drb_async.web.text.kinds import Kind, Reading
+from drb_async.web.text.formats import Format, Parsed
 
 LARGE = 1 << 20
 SECONDS = {False: 20.0, True: 120.0}  # for a small page, and for a PDF or a large one
 COMMAND = (sys.executable, "-P", "-m", "drb_async.web.text.worker")
 _KILLED = -9
-_ANSWER = msgspec.msgpack.Decoder(Reading | str)
+_ANSWER = msgspec.msgpack.Decoder(Parsed | str)
 
 
 class Parsers:
@@ -31,8 +31,8 @@ class Parsers:
         # Small pages never queue behind a PDF.
         self._lanes = {False: _Lane(2, depth=64), True: _Lane(cores, depth=2)}
 
-    async def read(self, body: IO[bytes], size: int, kind: Kind, charset: str | None) -> Reading:
-        slow = kind is Kind.PDF or size > LARGE
+    async def read(self, body: IO[bytes], size: int, kind: Format, charset: str | None) -> Parsed:
+        slow = kind is Format.PDF or size > LARGE
         order = msgspec.json.encode(
             (size, kind, charset if (charset or "").isascii() else None, SECONDS[slow])
         )
@@ -72,11 +72,11 @@ class _Worker:
         self._process: asyncio.subprocess.Process | None = None
         self._listener: asyncio.Task[None] | None = None
         self._writing = asyncio.Lock()
-        self._waiting: deque[asyncio.Future[Reading | str | None]] = deque()
+        self._waiting: deque[asyncio.Future[Parsed | str | None]] = deque()
 
-    async def read(self, order: bytes, body: IO[bytes]) -> Reading | None:
+    async def read(self, order: bytes, body: IO[bytes]) -> Parsed | None:
         """None if the process ended through no fault of this body."""
-        answer: asyncio.Future[Reading | str | None] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Parsed | str | None] = asyncio.get_running_loop().create_future()
         self.load += 1
         try:
             async with self._writing:
@@ -95,7 +95,7 @@ class _Worker:
             await self._listener
 
     async def _write(
-        self, order: bytes, body: IO[bytes], answer: asyncio.Future[Reading | str | None]
+        self, order: bytes, body: IO[bytes], answer: asyncio.Future[Parsed | str | None]
     ) -> None:
         try:
             pipe = (self._process or await self._start()).stdin
@@ -150,11 +150,11 @@ class _Worker:
             elif status == _KILLED:
                 self._answer("the system killed it, perhaps for want of memory")
             else:
-                self._answer(Reading(Page("", Link.UNSUPPORTED, "", detail="it hung or crashed the parser")))
+                self._answer(Parsed(Page("", Link.UNSUPPORTED, "", detail="it hung or crashed the parser")))
         while self._waiting:
             self._answer(None)
 
-    def _answer(self, reading: Reading | str | None) -> None:
+    def _answer(self, reading: Parsed | str | None) -> None:
         if not (answer := self._waiting.popleft()).cancelled():
             answer.set_result(reading)
 

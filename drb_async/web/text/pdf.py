@@ -5,8 +5,8 @@ import re
 import pypdfium2
 
 from drb_async.records.pages import Link, Page
-from drb_async.web.text.kinds import MOST_CHARACTERS, SCAN
-from drb_async.web.text.layout import lines_of
+from drb_async.web.text.formats import MOST_CHARACTERS, SCAN
+from drb_async.web.text.html import lines_of
 
 MOST_PAGES = 3_000
 # Scans often carry a line of real text on each page: a stamp, a page number, a library's notice.

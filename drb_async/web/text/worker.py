@@ -11,31 +11,31 @@ from contextlib import contextmanager
 import msgspec
 
 from drb_async.records.pages import Link, Page
-from drb_async.web.text import data, hypertext
-from drb_async.web.text.kinds import MOST_CHARACTERS, Kind, Reading
+from drb_async.web.text import data, html
+from drb_async.web.text.formats import MOST_CHARACTERS, Format, Parsed
 from drb_async.web.walls import screen
 
 MOST_MEMORY = 450 << 20
 CEILING = 30  # times the CPU limit, on the wall clock
 _PR_SET_PDEATHSIG = 1
-_READERS = {Kind.JSON: data.read_json, Kind.XML: data.read_xml, Kind.TEXT: data.read_plain}
+_READERS = {Format.JSON: data.read_json, Format.XML: data.read_xml, Format.TEXT: data.read_plain}
 
 
-def read(body: bytes, kind: Kind, charset: str | None) -> Reading:
-    if kind is Kind.PDF:
+def read(body: bytes, kind: Format, charset: str | None) -> Parsed:
+    if kind is Format.PDF:
         from drb_async.web.text.pdf import read_pdf
 
-        reading = Reading(read_pdf(body))
+        reading = Parsed(read_pdf(body))
     elif kind in _READERS:
-        reading = Reading(screen(Page("", Link.READABLE, "", _READERS[kind](body, charset))))
+        reading = Parsed(screen(Page("", Link.READABLE, "", _READERS[kind](body, charset))))
     else:
-        reading = hypertext.read_html(body, charset, rendered=kind is Kind.RENDERED)
+        reading = html.read_html(body, charset, rendered=kind is Format.RENDERED)
     if len(reading.page.text) > MOST_CHARACTERS:
-        return Reading(Page("", Link.TOO_LARGE, "", detail=f"more than {MOST_CHARACTERS:,} characters"))
+        return Parsed(Page("", Link.TOO_LARGE, "", detail=f"more than {MOST_CHARACTERS:,} characters"))
     return reading
 
 
-def _answer(body: bytes, kind: Kind, charset: str | None) -> bytes:
+def _answer(body: bytes, kind: Format, charset: str | None) -> bytes:
     try:
         return msgspec.msgpack.encode(read(body, kind, charset))
     except MemoryError:
@@ -44,7 +44,7 @@ def _answer(body: bytes, kind: Kind, charset: str | None) -> bytes:
         page = Page("", Link.UNSUPPORTED, "", detail=f"broken {kind.upper()}")
     except ImportError as error:
         return msgspec.msgpack.encode(str(error))
-    return msgspec.msgpack.encode(Reading(page))
+    return msgspec.msgpack.encode(Parsed(page))
 
 
 @contextmanager
@@ -79,7 +79,7 @@ def serve() -> None:
         sink.flush()
         if not (line := source.readline()):
             return
-        size, kind, charset, seconds = msgspec.json.decode(line, type=tuple[int, Kind, str | None, float])
+        size, kind, charset, seconds = msgspec.json.decode(line, type=tuple[int, Format, str | None, float])
         body = source.read(size)
         with _watchdog(seconds):
             answer = _answer(body, kind, charset)

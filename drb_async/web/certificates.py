@@ -29,7 +29,7 @@ class Peek(aiohttp.Fingerprint):
         super().check(transport)
 
 
-class Chains:
+class Certificates:
     def __init__(self, tls: ssl.SSLContext, download: Callable[[URL], Awaitable[bytes]]) -> None:
         self._download = download
         self._issuers: dict[str, x509.Certificate] = {}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from drb_async.records.pages import Page
 
 
-class Kind(StrEnum):
+class Format(StrEnum):
     HTML = "html"
     PDF = "pdf"
     JSON = "json"
@@ -17,7 +17,7 @@ class Kind(StrEnum):
     OTHER = "other"
 
 
-class Reading(NamedTuple):
+class Parsed(NamedTuple):
     page: Page
     onward: str = ""  # where the body itself sends a visitor
 
@@ -25,7 +25,7 @@ class Reading(NamedTuple):
 SCAN = "a PDF with no text, such as a scan"
 SNIFFED = 1024
 MOST_CHARACTERS = 8_000_000
-MOST_BYTES = dict.fromkeys(Kind, 16 << 20) | {Kind.PDF: 100 << 20, Kind.OTHER: 0}
+MOST_BYTES = dict.fromkeys(Format, 16 << 20) | {Format.PDF: 100 << 20, Format.OTHER: 0}
 
 _PDF = re.compile(rb"[^<]{0,1024}?%PDF-\d\.\d\s*[\r\n%]")
 _HTML = re.compile(rb"<(?:!doctype html|html|head|body|script|div|p|meta|h1)[\s>]", re.IGNORECASE)
@@ -33,22 +33,22 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _UTF16 = (b"\xff\xfe", b"\xfe\xff")
 
 
-def kind_of(head: bytes, media_type: str) -> Kind:
+def format_of(head: bytes, media_type: str) -> Format:
     head = head[:SNIFFED]
     if head.startswith(b"%PDF-") or (b"%PDF-" in head and _PDF.match(head)):
-        return Kind.PDF
+        return Format.PDF
     start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
     if (
         start.startswith(b"<")
         and _HTML.search(head)
         and not media_type.endswith(("/xml", "rss+xml", "atom+xml"))
     ):
-        return Kind.HTML
+        return Format.HTML
     binary = len(_CONTROL.findall(head)) > len(head) // 50 and not head.startswith(_UTF16)
     if binary or media_type.startswith(("image/", "audio/", "video/", "font/")):
-        return Kind.OTHER
+        return Format.OTHER
     if "html" in media_type:
-        return Kind.HTML
+        return Format.HTML
     if media_type.endswith("xml") or start.startswith(b"<?xml"):
-        return Kind.XML
-    return Kind.JSON if media_type.endswith("json") or start.startswith((b'{"', b"[{")) else Kind.TEXT
+        return Format.XML
+    return Format.JSON if media_type.endswith("json") or start.startswith((b'{"', b"[{")) else Format.TEXT
