@@ -159,7 +159,7 @@ def abstract(study, monkeypatch):
     """A report that cites an abstract, and a judge that finds its claim in the paper alone."""
     paper = study.web.at("/paper")
     monkeypatch.setattr(
-        "drb_async.metrics.citations.check.companion", lambda url: paper if url == ABSTRACT else None
+        "drb_async.metrics.citations.check.full_paper", lambda url: paper if url == ABSTRACT else None
     )
     study.save(
         "ash", [{"id": 1, "prompt": "Why?", "article": f"The tide rose by 4 metres ([a]({ABSTRACT}))."}]
