@@ -65,13 +65,15 @@ def choice_of(given: Path | None) -> Choice:
 
 def chosen(db: Connection, settings: Settings) -> list[Choice]:
     """The benchmarks of this --out, the latest first, and then the default. It remembers --benchmark."""
-    with notes.editing(db) as kept:
-        if settings.benchmark:
-            benchmark, folder = choice_of(settings.benchmark)
+    if settings.benchmark:
+        benchmark, folder = choice_of(settings.benchmark)
+        with notes.editing(db) as kept:
             kept.benchmarks.pop(benchmark.name, None)
             kept.benchmarks[benchmark.name] = str(folder.resolve()) if folder else None
     by_name = {benchmark.name: benchmark for benchmark in BENCHMARKS}
-    folders = {name: folder for name, folder in reversed(kept.benchmarks.items()) if name in by_name}
+    folders = {
+        name: folder for name, folder in reversed(notes.read(db).benchmarks.items()) if name in by_name
+    }
     folders.setdefault(DRB.name, None)
     return [(by_name[name], Path(folder) if folder else None) for name, folder in folders.items()]
 
