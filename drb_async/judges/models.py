@@ -14,6 +14,7 @@ _DEFAULT_EFFORT: dict[Size, Effort] = {"small": "low", "large": "medium"}
 _WITH_DEFAULTS = {name: provider for name, provider in PROVIDERS.items() if provider.default_models}
 _FIRST_KEY, *_OTHER_KEYS = (provider.key_variable for provider in _WITH_DEFAULTS.values())
 KEYS_IN_WORDS = f"{_FIRST_KEY} (or {', or '.join(_OTHER_KEYS)})"
+_NAMELESS = {"unknown": "an unknown model", "local": "the local judge, which is weaker than a large model"}
 
 
 def parse_model(spec: str, effort: Effort | None, size: Size, settings: Settings) -> Model:
@@ -72,6 +73,18 @@ def credited(method: Method, answered: Sequence[str]) -> str:
     if not substitutes(method, answered):
         return str(method.judge)
     return f"{' and '.join(answered)} (asked for {method.judge})"
+
+
+def describe(method: Method, answered: Sequence[str] = ()) -> str:
+    judge = credited(method, answered)
+    effort = f" at {method.judge.effort} effort" if method.judge.effort else ""
+    extras = (
+        "imported from the official harness" if method.imported else f"the {method.protocol} protocol",
+        method.evidence not in (None, "passages") and f"--evidence {method.evidence}",
+        method.skip_cleaning and "no cleaning",
+        method.prompts and f"prompts {method.prompts[:8]}",
+    )
+    return f"{_NAMELESS.get(judge, judge)}{effort} ({', '.join(filter(None, extras))})"
 
 
 def _effort(provider: Provider, asked: Effort | None, size: Size) -> Effort | None:
