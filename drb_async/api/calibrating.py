@@ -25,7 +25,7 @@ from drb_async.metrics.citations.verdicts import Outcome
 from drb_async.records.calls import MICRO
 from drb_async.records.identity import digest
 from drb_async.records.scores import Effort, Evidence, Method
-from drb_async.results.agreement import Agreement, agreement
+from drb_async.results.verdict_agreement import Agreement, agreement
 from drb_async.settings import Settings
 from drb_async.store import file, notes
 from drb_async.sweep.ending import BAD_USAGE, COMPLETE, INTERRUPTED

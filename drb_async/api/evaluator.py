@@ -18,8 +18,7 @@ from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.records.calls import MICRO
 from drb_async.reports.files import Fields, reports_from_memory
 from drb_async.results.claims import report_claim_rows
-from drb_async.results.per_report import report_figures
-from drb_async.results.tallies import tallies_of
+from drb_async.results.tallies import report_figures
 from drb_async.store import listing, reports
 from drb_async.sweep.agenda import Work
 from drb_async.sweep.pipeline import Pipeline
@@ -92,13 +91,13 @@ class Evaluator:
 
     def _read(self, db: Connection, work: Work) -> Score:
         results = [result for result in listing.results(db) if result.task == work.task]
-        tallies = dict(tallies_of(db, results))
-        if failed := next((r for r in results if r.unfinished and r.metric not in tallies), None):
+        found = report_figures(db, results, self._settings.combined)
+        if failed := next((r for r in results if r.unfinished and r.metric not in found), None):
             raise Unfinished(Cause(failed.unfinished or ""), failed.problem)
         if len(results) < sum(len(todo.metrics) for todo in work.todos):
             stop = self._hub.dispatcher.stopped or Unfinished(Cause.BUDGET)
             raise Unfinished(stop.cause, stop.detail)
-        figures = report_figures(tallies, self._settings.combined)
+        figures = {name: value for own in found.values() for name, value in own.items()}
         id = reports.load_task(db, work.task).id
         return Score(figures, list(report_claim_rows(db, AGENT, work.task, id)))
 

@@ -15,10 +15,9 @@ from drb_async.config import load_settings
 from drb_async.errors import UsageError
 from drb_async.results import leaderboard
 from drb_async.results.claims import claim_rows
-from drb_async.results.per_report import report_rows
 from drb_async.results.records import Summary
 from drb_async.results.summary import summarise
-from drb_async.results.tallies import read_run
+from drb_async.results.tallies import read_run, report_rows
 from drb_async.settings import Settings
 from drb_async.store import file, notes
 from drb_async.sweep.ending import BAD_USAGE, COMPLETE, INTERRUPTED

@@ -27,7 +27,7 @@ def calibrate(options: dict[str, Any]) -> int:
 
 
 def sample(options: dict[str, Any]) -> int:
-    from drb_async.results.agreement import write_sample
+    from drb_async.results.sample import write_sample
 
     path = Path(options.pop("file")).expanduser()
     size, seed = _whole(options, "size", SAMPLE_SIZE), _whole(options, "seed", 0)

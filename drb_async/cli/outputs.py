@@ -24,16 +24,15 @@ def report(options: dict[str, Any]) -> int:
 
 
 def import_results(options: dict[str, Any]) -> int:
-    from drb_async.results.importing import import_results
+    from drb_async.results.harness import import_results
 
     # drb.toml names the judges of new runs, which says nothing of who judged these.
-    source, judge, race_judge = (options.pop(name, None) for name in ("source", "judge", "race_judge"))
+    judges = {name: options.pop(name) for name in list(options) if name.endswith("judge")}
+    source = options.pop("source")
     settings = load_settings(options)
     checkout = find(choice_of(settings.benchmark), download=bool(settings.benchmark))
     tasks = checkout.tasks() if checkout else []
-    notices = import_results(
-        Path(source), settings.out, judge=judge, race_judge=race_judge, benchmark_tasks=tasks
-    )
+    notices = import_results(Path(source), settings.out, judges, tasks)
     for notice in notices:
         say(notice, "yellow")
     return _publish(settings.out)

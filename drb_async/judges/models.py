@@ -80,8 +80,8 @@ def describe(method: Method, answered: Sequence[str] = ()) -> str:
     effort = f" at {method.judge.effort} effort" if method.judge.effort else ""
     extras = (
         "imported from the official harness" if method.imported else f"the {method.protocol} protocol",
-        method.evidence not in (None, "passages") and f"--evidence {method.evidence}",
-        method.skip_cleaning and "no cleaning",
+        "" if method.evidence in (None, "passages") else f"--evidence {method.evidence}",
+        "no cleaning" if method.skip_cleaning else "",
         method.prompts and f"prompts {method.prompts[:8]}",
     )
     return f"{_NAMELESS.get(judge, judge)}{effort} ({', '.join(filter(None, extras))})"

@@ -1,5 +1,6 @@
 """Two runs side by side: two judges on the same reports, or two versions of an agent under one judge."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from sqlite3 import Connection
@@ -8,35 +9,144 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drb_async.errors import UsageError
-from drb_async.records.reports import OWN, Suite
-from drb_async.results.bootstrap import Sample, differences, estimate, resample
-from drb_async.results.comparison import Comparison, Correlation, Shift
-from drb_async.results.concordance import rank_correlation, verdict_agreement
-from drb_async.results.display import counted, some
-from drb_async.results.figures import MISSING, Tally, figures_of, value_of
-from drb_async.results.footnotes import FAMILIES, describe
+from drb_async.judges.models import describe
+from drb_async.metrics.measure import Figure, Measure, Run, Tally
+from drb_async.records.pages import Link
+from drb_async.records.reports import OWN
+from drb_async.results.display import NOTHING, Table, counted, interval, number, some, table
 from drb_async.results.ranking import is_selected
-from drb_async.results.records import Difference, Measure
-from drb_async.results.tallies import Run, read_run
-from drb_async.store import file, listing, notes
+from drb_async.results.records import Difference, Estimate
+from drb_async.results.statistics import Sample, differences, estimate, rank_correlation, resample
+from drb_async.results.tallies import family_title, read_run
+from drb_async.results.verdict_agreement import AGREEMENT, VerdictAgreement, verdict_agreement
+from drb_async.store import file, listing
 from drb_async.store.listing import StoredClaim
 
-__all__ = ["Comparison", "compare"]
-
-# A fall in one of these is "worse". Accuracy alone would miss an agent that stops citing or invents URLs.
-_WATCHED: dict[Measure, tuple[str, ...]] = {
-    "race": ("overall_score",),
-    "absolute": ("overall_score",),
-    "fact": ("citation_accuracy_paper", "effective_citations_paper", "link_works"),
-    "audit": ("fact_check_mean",),
-}
 _Pair = tuple[str, str]
+_BY_CHANCE = "A shift can be tied though its interval leaves out 0: among many figures, some move by chance."
+
+
+class Shift(Struct, frozen=True):
+    suite: str
+    measure: str
+    figure: str
+    agent_a: str
+    agent_b: str
+    tasks: int  # finished in both runs
+    watched: bool  # a significant fall makes the comparison `worse`
+    a: Estimate
+    b: Estimate
+    change: Difference  # B less A
+
+
+class Correlation(Struct, frozen=True):
+    """Spearman's, of the headline figure in the two runs."""
+
+    suite: str
+    measure: str
+    agents: int
+    of_agents: float | None
+    reports: int
+    of_reports: float | None
+
+
+class Comparison(Struct, frozen=True):
+    a: str
+    b: str
+    worse: bool  # some agent is significantly worse in B
+    shifts: tuple[Shift, ...]
+    correlations: tuple[Correlation, ...]
+    verdicts: VerdictAgreement | None  # on the reports that are the same in both runs
+    notes: tuple[str, ...]
+    titles: dict[str, str]  # by measure
+    figures: dict[str, dict[str, Figure]]  # by measure: what each one means
+
+    @property
+    def tables(self) -> list[Table]:
+        found = [_verdicts(self.verdicts)] if self.verdicts and self.verdicts.confusion else []
+        found.append(self._correlations())
+        found += [self._shifts(one) for one in self.correlations]
+        return found
+
+    @property
+    def conclusion(self) -> str:
+        moved = {_direction(shift) for shift in self.shifts if shift.watched}
+        if self.worse:
+            return (
+                f"B is worse than A{' on some figures, and better on others' if 'better' in moved else ''}."
+            )
+        return (
+            "B is better than A." if "better" in moved else "On these tasks, B cannot be told apart from A."
+        )
+
+    def _name(self, of: Correlation) -> str:
+        both = len({one.suite for one in self.correlations}) > 1
+        return self.titles[of.measure] + (f", {of.suite} tasks" if both else "")
+
+    def _correlations(self) -> Table:
+        rows = (
+            (self._name(c), _decimal(c.of_agents), str(c.agents), _decimal(c.of_reports), str(c.reports))
+            for c in self.correlations
+        )
+        columns = ("Metric", "Order of agents", "Agents", "Order of reports", "Reports")
+        return table("Rank correlation", columns, rows, ["Spearman's: 1 is the same order in A and in B."])
+
+    def _shifts(self, of: Correlation) -> Table:
+        shown = [s for s in self.shifts if s.watched and (s.suite, s.measure) == (of.suite, of.measure)]
+        rows = []
+        for s in shown:
+            figure = self.figures[s.measure][s.figure]
+            agent = s.agent_a if s.agent_a == s.agent_b else f"{s.agent_a} → {s.agent_b}"
+            values = (
+                number(s.a.value, figure),
+                number(s.b.value, figure),
+                number(s.change.value, figure, "+"),
+            )
+            rows.append(
+                (agent, figure.title, *values, interval(s.change, figure), str(s.tasks), _direction(s))
+            )
+        columns = ("Agent", "Figure", "A", "B", "Shift", "95%", "Tasks", "B is")
+        last = of is self.correlations[-1]
+        by_chance = [_BY_CHANCE] if any(map(_may_be_chance, shown)) else []
+        closing = [f"A is {self.a} and B is {self.b}.", *self.notes, self.conclusion] if last else []
+        return table(f"{self._name(of)}: from A to B", columns, rows, by_chance + closing, labels=2)
+
+
+def _may_be_chance(shift: Shift) -> bool:
+    return not shift.change.significant and (shift.change.low or 0) * (shift.change.high or 0) > 0
+
+
+def _direction(shift: Shift) -> str:
+    if shift.change.low is None:
+        return NOTHING
+    if not shift.change.significant:
+        return "tied"
+    return "worse" if (shift.change.value or 0) < 0 else "better"
+
+
+def _verdicts(found: VerdictAgreement) -> Table:
+    share = found.agreement
+    within = f" (95%: {interval(share, AGREEMENT)})" if share.low is not None else ""
+    return table(
+        f"Verdicts on {counted(found.reports, 'report')}",
+        ("A \\ B", *next(iter(found.confusion.values()))),
+        ((label, *(f"{n:,}" for n in row.values())) for label, row in found.confusion.items()),
+        [
+            f"With partial read as supported, {number(share.value, AGREEMENT)}% "
+            f"of {counted(share.out_of, 'claim')} agree{within}; Cohen's kappa is {_decimal(found.kappa)}. "
+            f"Claims with no counterpart: {found.only_in_a:,} in A, {found.only_in_b:,} in B."
+        ],
+    )
+
+
+def _decimal(value: float | None) -> str:
+    return NOTHING if value is None else f"{value:z.2f}"
 
 
 class _Overlap(Struct, frozen=True):
     """Two agents' tallies on the tasks that both answered and both runs finished."""
 
-    suite: Suite
+    suite: str
     measure: Measure
     agents: _Pair
     tasks: list[str]
@@ -49,7 +159,11 @@ def compare(a: Path, b: Path, agents: _Pair | None = None) -> Comparison:
     with file.reading(a) as db_a, file.reading(b) as db_b:
         first, second = read_run(db_a), read_run(db_b)
         pairs = _pair_agents(a, first, b, second, agents)
-        overlaps = [one for measure in _WATCHED for one in _overlaps(first, second, measure, pairs)]
+        # A measure of several metrics would only test their shifts a second time.
+        shared = {
+            name: m for name, m in first.measures.items() if name in second.measures and not m.metrics[1:]
+        }
+        overlaps = [one for measure in shared.values() for one in _overlaps(first, second, measure, pairs)]
         if not overlaps:
             raise UsageError(
                 f"{a} and {b} have not finished the same metric on any one task.\n"
@@ -58,15 +172,23 @@ def compare(a: Path, b: Path, agents: _Pair | None = None) -> Comparison:
         both = [(pair, t) for pair in pairs for t in first.reports[pair[0]] if t in second.reports[pair[1]]]
         same = [(p, t) for p, t in both if first.reports[p[0]][t].digest == second.reports[p[1]][t].digest]
         changed = len(both) > len(same) and not (first.imported or second.imported)
-        verdicts = verdict_agreement(_claims(db_a, first, db_b, second, same))
+        verdicts = verdict_agreement(_claims(db_a, db_b, same))
         cautions = [
             *_left_out(first, second, pairs, overlaps),
-            *_cautions(db_a, first, db_b, second, changed),
+            *_cautions(first, second, changed),
         ]
     shifts = _shifts(overlaps)
     worse = any(s.watched and s.change.significant and (s.change.value or 0) < 0 for s in shifts)
     return Comparison(
-        str(a), str(b), worse, shifts, tuple(_correlations(overlaps)), verdicts, tuple(cautions)
+        str(a),
+        str(b),
+        worse,
+        shifts,
+        tuple(_correlations(overlaps)),
+        verdicts,
+        tuple(cautions),
+        {name: measure.title for name, measure in shared.items()},
+        {name: dict(measure.figures) for name, measure in shared.items()},
     )
 
 
@@ -89,41 +211,32 @@ def _pair_agents(a: Path, first: Run, b: Path, second: Run, named: _Pair | None)
 
 
 def _overlaps(first: Run, second: Run, measure: Measure, pairs: Sequence[_Pair]) -> Iterator[_Overlap]:
-    ours, theirs = _cells(first, measure), _cells(second, measure)
-    for suite in sorted({task.suite for run in (first, second) for task in run.tasks.values()}):
-        for pair in pairs:
-            a, b = ours.get(pair[0], {}), theirs.get(pair[1], {})
-            # An import made without the benchmark at hand calls every task its own.
-            tasks = [
-                task
-                for task in sorted(a.keys() & b.keys())
-                if suite == min(first.tasks[task].suite, second.tasks[task].suite, key=OWN.__eq__)
-                and not (a[task] is b[task] is MISSING)
-            ]
-            if tasks:
-                yield _Overlap(suite, measure, pair, tasks, [a[t] for t in tasks], [b[t] for t in tasks])
+    for pair in pairs:
+        a, b = _cells(first, measure, pair[0]), _cells(second, measure, pair[1])
+        by_suite = defaultdict(list)
+        for task in sorted(a.keys() & b.keys()):
+            if not (a[task] is b[task] is measure.missing):
+                # An import made without the benchmark at hand calls every task its own.
+                suite = first.tasks[task].suite
+                by_suite[second.tasks[task].suite if suite == OWN else suite].append(task)
+        for suite, tasks in by_suite.items():
+            yield _Overlap(suite, measure, pair, tasks, [a[t] for t in tasks], [b[t] for t in tasks])
 
 
-def _cells(run: Run, measure: Measure) -> dict[str, dict[str, Tally]]:
+def _cells(run: Run, measure: Measure, agent: str) -> dict[str, Tally]:
     """An empty report is an answer, and scores 0. A task with no report was never tried, and has no cell."""
-    if ("race" if measure == "absolute" else measure) not in run.metrics:
-        return {}
-    return {
-        agent: {
-            t: MISSING for t, r in own.items() if r.characters == 0 and is_selected(run, measure, agent, t)
-        }
-        | run.judged(measure, agent)
-        for agent, own in run.reports.items()
-    }
+    empty = (task for task, report in run.reports[agent].items() if report.characters == 0)
+    asked = (task for task in empty if is_selected(run, measure, agent, task))
+    return dict.fromkeys(asked, measure.missing) | run.judged(measure.name, agent)
 
 
 def _shifts(overlaps: Sequence[_Overlap]) -> tuple[Shift, ...]:
     found: list[tuple[Shift, Sample, Sample]] = []
     for one in overlaps:
-        samples = resample({"a": one.a, "b": one.b}, figures_of(one.measure))
+        samples = resample({"a": one.a, "b": one.b}, one.measure.figures)
         for name, a in samples["a"].items():
-            b, watched = samples["b"][name], name in _WATCHED[one.measure]
-            about = (one.suite, one.measure, name, *one.agents, len(one.a), watched)
+            b, watched = samples["b"][name], name == one.measure.headline or a.figure.watched
+            about = (one.suite, one.measure.name, name, *one.agents, len(one.a), watched)
             found.append((Shift(*about, estimate(a), estimate(b), Difference()), b, a))
     changes = {
         watched: iter(differences([(b, a) for shift, b, a in found if shift.watched == watched]))
@@ -135,28 +248,31 @@ def _shifts(overlaps: Sequence[_Overlap]) -> tuple[Shift, ...]:
 def _correlations(overlaps: Sequence[_Overlap]) -> Iterator[Correlation]:
     for suite, measure in dict.fromkeys((one.suite, one.measure) for one in overlaps):
         group = [one for one in overlaps if (one.suite, one.measure) == (suite, measure)]
-        figure = figures_of(measure)[_WATCHED[measure][0]]
-        agents = [(value_of(figure, one.a), value_of(figure, one.b)) for one in group]
+        figure = measure.figures[measure.headline]
+        agents = [(figure.value(one.a), figure.value(one.b)) for one in group]
         reports = [
-            (value_of(figure, [a]), value_of(figure, [b]))
-            for one in group
-            for a, b in zip(one.a, one.b, strict=True)
+            (figure.value([a]), figure.value([b])) for one in group for a, b in zip(one.a, one.b, strict=True)
         ]
         yield Correlation(
-            suite, measure, len(agents), rank_correlation(agents), len(reports), rank_correlation(reports)
+            suite,
+            measure.name,
+            len(agents),
+            rank_correlation(agents),
+            len(reports),
+            rank_correlation(reports),
         )
 
 
 def _claims(
-    db_a: Connection, first: Run, db_b: Connection, second: Run, same: Sequence[tuple[_Pair, str]]
+    db_a: Connection, db_b: Connection, same: Sequence[tuple[_Pair, str]]
 ) -> Iterator[tuple[str, list[StoredClaim], list[StoredClaim]]]:
+    """Those that were checked. Inherited ones count only if both runs check them."""
     for (a, b), task in same:
-        audited = task in first.judged("audit", a), task in second.judged("audit", b)
-        if (audited[0] or task in first.judged("fact", a)) and (
-            audited[1] or task in second.judged("fact", b)
-        ):
-            both = listing.claims(db_a, a, task), listing.claims(db_b, b, task)
-            ours, theirs = ([c for c in claims if all(audited) or not c.inherited] for claims in both)
+        stored = listing.claims(db_a, a, task), listing.claims(db_b, b, task)
+        both = [[c for c in claims if c.verdict or c.link not in (None, Link.UNCHECKED)] for claims in stored]
+        if all(both):
+            inherited = all(any(claim.inherited for claim in claims) for claims in both)
+            ours, theirs = ([c for c in claims if inherited or not c.inherited] for claims in both)
             yield task, ours, theirs
 
 
@@ -177,14 +293,14 @@ def _left_out(first: Run, second: Run, pairs: Sequence[_Pair], overlaps: Sequenc
         yield f"Left out too: {counted(len(unjudged), 'task')} that both answered, but A or B did not judge."
 
 
-def _cautions(db_a: Connection, first: Run, db_b: Connection, second: Run, changed: bool) -> Iterator[str]:
+def _cautions(first: Run, second: Run, changed: bool) -> Iterator[str]:
     for family, method in first.methods.items():
         if (other := second.methods.get(family)) is None:
             continue
         a, b = describe(method, first.judged_by[family]), describe(other, second.judged_by[family])
         if other != method or a != b:
             both = " The reports differ too, so a shift may come from either." if changed else ""
-            yield f"{FAMILIES[family]}. A: {a}. B: {b}.{both}"
-    ours, theirs = (notes.read(db).reference or "the benchmark's" for db in (db_a, db_b))
-    if ours != theirs and "race" in first.methods and "race" in second.methods:
-        yield f"RACE's reference is {ours} in A and {theirs} in B, which moves the scores by itself."
+            yield f"{family_title(family)}. A: {a}. B: {b}.{both}"
+    for name, measure in first.measures.items():
+        if name in second.measures and (a := measure.note(first)) != (b := measure.note(second)):
+            yield f"{measure.title} is not measured alike, which moves it by itself. A: {a} B: {b}"

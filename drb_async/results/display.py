@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
-from drb_async.results.figures import SCORES, Figure
+from drb_async.metrics.measure import Figure
 from drb_async.results.records import Difference, Estimate
 
 NOTHING = "–"
@@ -41,18 +41,17 @@ def table(
 
 
 def number(value: float | None, figure: Figure, sign: str = "") -> str:
-    """Shares and RACE are out of 100, as on the public leaderboard."""
+    """Shares and means of them are out of 100, as on the public leaderboard."""
     if value is None:
         return NOTHING
     scale = 100 if figure.unit in ("share", "mean") else 1
-    places = 2 if figure.unit == "out of ten" or figure.ratios[0].count in SCORES else 1
-    return f"{value * scale:{sign}z.{places}f}"
+    return f"{value * scale:{sign}z.{figure.places}f}"
 
 
 def interval(found: Estimate | Difference, figure: Figure) -> str:
     if found.low is None:
         return NOTHING
-    if isinstance(found, Difference):
+    if isinstance(found, Difference) or found.low < 0:
         return f"{number(found.low, figure, '+')} to {number(found.high, figure, '+')}"
     return f"{number(found.low, figure)}–{number(found.high, figure)}"
 

@@ -1,60 +1,29 @@
 """The leaderboard as tables for people, and as flat rows for spreadsheets and data frames."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 import msgspec
 
+from drb_async.benchmarks import title_of
+from drb_async.metrics.measure import Figure
 from drb_async.results.display import NOTHING, Table, counted, interval, number, table, with_margin
-from drb_async.results.figures import Figure, figures_of
-from drb_async.results.footnotes import TITLES, agent_notes, lack_pages, measure_notes, method_notes
-from drb_async.results.records import Board, Citations, Figures, Measure, Standing, Summary
+from drb_async.results.footnotes import agent_notes, legend, method_notes, ranking_notes
+from drb_async.results.records import Board, Figures, Standing, Summary
+from drb_async.results.tallies import TOTALS
 
 __all__ = ["Table", "brief_tables", "detail_tables", "method_notes", "rows", "tables"]
-
-# After the headline and its interval: what fits 100 columns, under short headings.
-_DIMENSIONS = {
-    "comprehensiveness": "Compr.",
-    "insight": "Insight",
-    "instruction_following": "Instr.",
-    "readability": "Read.",
-}
-_BESIDE: dict[Measure, dict[str, str]] = {
-    "race": _DIMENSIONS,
-    "absolute": _DIMENSIONS,
-    "fact": {
-        "citation_accuracy": "Pooled",
-        "effective_citations": "Effective",
-        "effective_citations_paper": "Eff.*",
-        "link_works": "Link Works",
-    },
-    "audit": {
-        "fact_check": "Pooled",
-        "link_works": "Link Works",
-        "relevant_content": "Relevant",
-    },
-    "combined": {},
-}
-_HEADLINES = {"citation_accuracy_paper": "Accuracy", "fact_check_mean": "Fact Check"}
-_READABLE = {
-    "fact_check_per_statement": "Fact Check per statement",
-    "fact_check_readable": "Fact Check†",
-    "relevant_content_readable": "Relevant†",
-    "blocked": "Blocked",
-    "task_success": "Success",
-}
 
 
 def tables(summary: Summary) -> list[Table]:
     """The leaderboard. `method_notes` says how the figures were made."""
     found = []
     for board in summary.boards:
-        for measure in board.rankings:
-            found.append(_ranking(summary, board, measure))
-            if measure == "audit":
-                found.append(_audit_more(summary, board))
         if board.agents:
-            found.append(_reports(summary, board))
+            found += [
+                *(_ranking(summary, board, measure) for measure in board.rankings),
+                _reports(summary, board),
+            ]
     return found
 
 
@@ -74,9 +43,7 @@ def detail_tables(summary: Summary) -> list[Table]:
 
 
 def _title(summary: Summary, board: Board, text: str) -> str:
-    if not summary.own_tasks:
-        return text
-    return f"{'Benchmark' if board.suite == 'benchmark' else 'Own'} tasks: {text}"
+    return f"{title_of(board.suite)} tasks: {text}" if len(summary.boards) > 1 else text
 
 
 def shown_figures(standing: Standing) -> Figures:
@@ -84,18 +51,18 @@ def shown_figures(standing: Standing) -> Figures:
     return standing.figures if standing.ranked_tasks else standing.judged
 
 
-def _standings(board: Board, measure: Measure) -> dict[str, Standing]:
+def _standings(board: Board, measure: str) -> dict[str, Standing]:
     return {agent: board.agents[agent].on(measure) for agent in board.rankings[measure].order}
 
 
-def _ranking(summary: Summary, board: Board, measure: Measure) -> Table:
+def _ranking(summary: Summary, board: Board, measure: str) -> Table:
     ranking, standings = board.rankings[measure], _standings(board, measure)
-    figures = figures_of(measure, summary.combined_weights)
-    headline, beside = figures[ranking.figure], dict(_BESIDE[measure])
-    if "overall_answered" in figures and any(standing.missing for standing in standings.values()):
-        beside["overall_answered"] = "Answered"
-    if lack_pages(standings.values()):
-        beside["coverage"] = "Checked"
+    headline = ranking.figures[ranking.figure]
+    beside = {
+        name: figure
+        for name, figure in ranking.figures.items()
+        if figure is not headline and _has_column(name, figure, standings.values())
+    }
     lines = [
         (
             str(standing.rank or NOTHING),
@@ -103,19 +70,33 @@ def _ranking(summary: Summary, board: Board, measure: Measure) -> Table:
             number(shown_figures(standing)[ranking.figure].value, headline),
             interval(shown_figures(standing)[ranking.figure], headline),
             _places([standings[one].rank or 0 for one in (agent, *standing.tied_with)]),
-            *(number(shown_figures(standing)[name].value, figures[name]) for name in beside),
+            *(number(shown_figures(standing)[name].value, figure) for name, figure in beside.items()),
             f"{ranking.tasks - standing.missing}/{ranking.tasks}" if ranking.tasks else str(standing.tasks),
         )
         for agent, standing in standings.items()
     ]
-    first = _HEADLINES.get(ranking.figure, headline.title)
+    first, meanings = headline.heading or headline.title, [(f.heading, f.meaning) for f in beside.values()]
     covers = f"on {counted(ranking.tasks, 'task')}" if ranking.tasks else "not ranked"
     return table(
-        _title(summary, board, f"{TITLES[measure]}, {covers}"),
-        ("#", "Agent", first, "95%", "Tied", *beside.values(), "Tasks"),
+        _title(summary, board, f"{ranking.title}, {covers}"),
+        ("#", "Agent", first, "95%", "Tied", *(figure.heading for figure in beside.values()), "Tasks"),
         lines,
-        measure_notes(summary, board, measure),
+        (
+            legend([(first, f"{headline.meaning}; it sets the rank"), *meanings]),
+            *ranking_notes(summary, board, measure),
+        ),
         labels=2,
+    )
+
+
+def _has_column(name: str, figure: Figure, standings: Iterable[Standing]) -> bool:
+    return bool(figure.heading) and any(
+        {
+            "always": True,
+            "if missing": standing.missing,
+            "if under 1": standing.judged[name].value not in (None, 1),
+        }[figure.shown]
+        for standing in standings
     )
 
 
@@ -128,59 +109,45 @@ def _places(ranks: Sequence[int]) -> str:
     return ",".join(f"{span[0]}–{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans)
 
 
-def _audit_more(summary: Summary, board: Board) -> Table:
-    figures = figures_of("audit")
-    lines = [
-        (
-            agent,
-            *(with_margin(shown_figures(standing)[name], figures[name]) for name in _READABLE),
-            f"{shown_figures(standing)['fact_check'].out_of:,}",
-        )
-        for agent, standing in _standings(board, "audit").items()
-    ]
-    return table(
-        _title(summary, board, "Audit, by statement and on readable pages"),
-        ("Agent", *_READABLE.values(), "Pairs"),
-        lines,
-        ["† Over readable pages only: a site that blocks us is not the agent's fault."],
-    )
-
-
 def _reports(summary: Summary, board: Board) -> Table:
-    cited = any(agent.citations for agent in board.agents.values())
-    columns = ("Citations", "Links", "Dead", "Blocked", "No source", "Uncited", "Bare") if cited else ()
-    lines = []
-    for name, agent in board.agents.items():
-        length = NOTHING if agent.mean_characters is None else f"{agent.mean_characters:,.0f}"
-        cells = _citation_cells(agent.citations) if agent.citations else [NOTHING] * len(columns)
-        judged = agent.citations.reports if agent.citations else agent.reports
-        count = str(judged) if judged == agent.reports else f"{judged}/{agent.reports}"
-        lines.append((name, count, length, *cells))
-    title = _title(summary, board, "Reports")
-    return table(title, ("Agent", "Reports", "Length", *columns), lines, agent_notes(board))
+    cells: dict[str, dict[str, str]] = {
+        name: {"Agent": name, "Reports": str(agent.reports), "Length": _amount(agent.mean_characters, ",.0f")}
+        for name, agent in board.agents.items()
+    }
+    notes = ["Reports: a fraction where only some are judged. Length: the mean, in characters."]
+    for totals in TOTALS:
+        by_agent = {name: found for name, agent in board.agents.items() if (found := agent[totals.name])}
+        notes += totals.notes(by_agent) if by_agent else ()
+        for name, found in by_agent.items():
+            if found.reports < (given := board.agents[name].reports):
+                cells[name]["Reports"] = f"{found.reports}/{given}"
+            for heading, value in totals.cells(found).items():
+                cells[name][heading] = _amount(value, "," if isinstance(value, int) else ".1f")
+    columns = dict.fromkeys(heading for own in cells.values() for heading in own)
+    lines = ([own.get(heading, NOTHING) for heading in columns] for own in cells.values())
+    return table(_title(summary, board, "Reports"), columns, lines, [*notes, *agent_notes(board)])
 
 
-def _citation_cells(c: Citations) -> list[str]:
-    counts = (c.links, c.dead_links, c.blocked_links, c.unresolved_markers, c.uncited_sources)
-    totals = (NOTHING if count is None else f"{count:,}" for count in counts)
-    return [f"{c.citations / c.reports:.1f}", *totals, str(c.reports_without_citation)]
+def _amount(value: float | None, style: str) -> str:
+    return NOTHING if value is None else format(value, style)
 
 
-def _details(summary: Summary, board: Board, measure: Measure) -> Iterator[Table]:
-    figures, standings = figures_of(measure, summary.combined_weights), _standings(board, measure)
-    name = board.rankings[measure].figure
+def _details(summary: Summary, board: Board, measure: str) -> Iterator[Table]:
+    ranking, standings = board.rankings[measure], _standings(board, measure)
+    figures, name = ranking.figures, ranking.figure
 
     def titled(text: str) -> str:
-        return _title(summary, board, f"{TITLES[measure]}: {text}")
+        return _title(summary, board, f"{ranking.title}: {text}")
 
     def every_figure(text: str, of: dict[str, Figures]) -> Table:
         lines = (
             (agent, *(with_margin(own[n], figure) for n, figure in figures.items()), str(tasks[agent]))
             for agent, own in of.items()
         )
-        return table(titled(text), ("Agent", *(f.title for f in figures.values()), "Tasks"), lines)
+        meanings = {figure.title: figure.meaning for figure in figures.values()}
+        return table(titled(text), ("Agent", *meanings, "Tasks"), lines, [legend(meanings.items())])
 
-    if board.rankings[measure].tasks:
+    if ranking.tasks:
         tasks = {agent: standing.ranked_tasks for agent, standing in standings.items()}
         yield every_figure("every figure", {agent: s.figures for agent, s in standings.items()})
     if any(standing.judged != standing.figures for standing in standings.values()):
@@ -233,8 +200,9 @@ def _row(summary: Summary, board: Board, name: str) -> dict[str, object]:
         row |= {f"{measure}_{key}": value for key, value in own.items()}
     for field in ("reports", "empty_reports", "mean_characters", "model", "depth", "mean_searches"):
         row[field] = getattr(agent, field)
-    if agent.citations:
-        counts = msgspec.structs.asdict(agent.citations)
-        row |= {"citations_judged_reports": counts.pop("reports"), **counts}
+    for totals in TOTALS:
+        if agent[totals.name]:
+            counts = msgspec.structs.asdict(agent[totals.name])
+            row |= {f"{totals.name}_judged_reports": counts.pop("reports"), **counts}
     row |= {f"{metric}_judge": judge for metric, judge in summary.judges.items()}
     return row | {"protocol": summary.protocol, "comparable": summary.comparable and board is summary}

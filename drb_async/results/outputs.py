@@ -1,22 +1,20 @@
 """Rebuilds every output from run.db."""
 
-from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from sqlite3 import Connection
 
 import msgspec
 
-from drb_async.reports.tasks import rubric_row
 from drb_async.results import leaderboard
 from drb_async.results.claims import claim_rows
 from drb_async.results.display import markdown, spreadsheet
-from drb_async.results.folder import Folder, json_lines, publishing
+from drb_async.results.folder import Folder, folder_names, json_lines, publishing
+from drb_async.results.harness import write_harness_files
 from drb_async.results.html.page import write_page
-from drb_async.results.official import write_official
 from drb_async.results.records import Summary
 from drb_async.results.summary import summary_of
-from drb_async.results.tallies import Run, read_run
-from drb_async.store import file, reports, unchecked
+from drb_async.results.tallies import read_run
+from drb_async.store import file, unchecked
 
 
 def write_outputs(out: Path) -> Summary:
@@ -30,9 +28,11 @@ def write_outputs(out: Path) -> Summary:
         folder.write("claims.jsonl", json_lines(claim_rows(db)))
         if missing := unchecked.listed(db):
             folder.write("unchecked.jsonl", json_lines(missing))
-        write_official(db, run, summary, folder)
-        if criteria := list(_criteria(db, run)):
-            folder.write("criteria.jsonl", json_lines(criteria))
+        write_harness_files(db, run, summary.suite, folder)
+        for measure in run.measures.values():
+            for name, rows in measure.files(db, run, folder_names(run.reports)):
+                if first := next(lines := json_lines(rows), None):
+                    folder.write(name, chain([first], lines))
         _write_for_people(summary, folder)
         write_page(db, run, summary, folder)
     return summary
@@ -45,12 +45,3 @@ def _write_for_people(summary: Summary, folder: Folder) -> None:
     folder.write(
         "leaderboard.md", [markdown("Leaderboard", leaderboard.method_notes(summary), tables).encode()]
     )
-
-
-def _criteria(db: Connection, run: Run) -> Iterator[dict[str, object]]:
-    """Those that are not the benchmark's, to edit and give back as --tasks."""
-    for key in dict.fromkeys(key for own in run.reports.values() for key in own):
-        if run.tasks[key].suite == "own" or run.tasks[key].rubric_generated:
-            task = reports.load_task(db, key)
-            if task.rubric:
-                yield rubric_row(task, task.rubric)

@@ -7,34 +7,18 @@ from itertools import combinations
 
 from msgspec import Struct
 
-from drb_async.records.reports import Suite
-from drb_async.records.scores import Metric
-from drb_async.results.bootstrap import Sample, differences, estimates, resample
-from drb_async.results.figures import MISSING, Figure, Tally, figures_of, value_of
-from drb_async.results.records import Figures, Gap, Measure, Noise, Ranking, Standing
-from drb_async.results.tallies import Run
-
-_NEEDS: dict[Measure, tuple[Metric, ...]] = {
-    "race": ("race",),
-    "absolute": ("race",),
-    "fact": ("fact",),
-    "audit": ("audit",),
-    "combined": ("race", "fact"),
-}
+from drb_async.metrics.measure import Measure, Run, Tally
+from drb_async.results.records import Figures, Gap, Noise, Ranking, Standing
+from drb_async.results.statistics import Sample, differences, estimates, resample
 
 
 class Sheet(Struct, frozen=True):
     """One measure on one suite."""
 
     measure: Measure
-    figures: dict[str, Figure]
     tasks: list[str]  # those that some agent answered
     cells: dict[str, dict[str, Tally]]  # by agent, then task; unfinished and unselected work has none
     unselected: dict[str, set[str]]  # by agent
-
-    @property
-    def headline(self) -> str:
-        return next(iter(self.figures))
 
     @property
     def common(self) -> list[str]:
@@ -44,63 +28,53 @@ class Sheet(Struct, frozen=True):
         return {agent: [own[task] for task in tasks] for agent, own in self.cells.items()}
 
 
-def agents_in(run: Run, suite: Suite) -> list[str]:
+def agents_in(run: Run, suite: str) -> list[str]:
     return [agent for agent, own in run.reports.items() if any(run.tasks[t].suite == suite for t in own)]
 
 
-def sheets(run: Run, suite: Suite) -> dict[Measure, Sheet]:
-    measures = [
-        measure
-        for measure, metrics in _NEEDS.items()
-        if {*metrics} <= {*run.metrics} and (measure != "combined" or run.weights)
-    ]
-    found = (_sheet(run, suite, measure) for measure in measures)
-    return {sheet.measure: sheet for sheet in found if sheet.tasks and sheet.cells}
+def sheets(run: Run, suite: str) -> dict[str, Sheet]:
+    found = {name: _sheet(run, suite, measure) for name, measure in run.measures.items()}
+    return {name: sheet for name, sheet in found.items() if sheet.tasks and sheet.cells}
 
 
-def _sheet(run: Run, suite: Suite, measure: Measure) -> Sheet:
-    def fits(key: str) -> bool:
-        task = run.tasks[key]
-        relative = task.has_reference or run.imported
-        return task.suite == suite and ("race" not in _NEEDS[measure] or relative != (measure == "absolute"))
-
+def _sheet(run: Run, suite: str, measure: Measure) -> Sheet:
+    covered = {key for key, task in run.tasks.items() if task.suite == suite and measure.covers(run, task)}
     cells = {
-        agent: {t: tally for t, tally in run.judged(measure, agent).items() if fits(t)}
+        agent: {t: tally for t, tally in run.judged(measure.name, agent).items() if t in covered}
         for agent in agents_in(run, suite)
     }
     unselected = {
-        agent: {
-            t for t in filter(fits, run.tasks) if t not in own and not is_selected(run, measure, agent, t)
-        }
+        agent: {t for t in covered if t not in own and not is_selected(run, measure, agent, t)}
         for agent, own in cells.items()
     }
     if run.imported:
         # The harness drops its failures without a word, so a row that is not there is not the agent's fault.
         cells = {agent: own for agent, own in cells.items() if own}
         tasks = {task for agent, own in cells.items() for task in (*own, *_causes(run, measure, agent))}
-        tasks = set(filter(fits, tasks))
+        tasks &= covered
     else:
         # An agent of which nothing was asked would leave no task to rank the others on.
-        every = set(filter(fits, run.tasks))
-        cells = {agent: own for agent, own in cells.items() if every - unselected[agent]}
+        cells = {agent: own for agent, own in cells.items() if covered - unselected[agent]}
         answered = {
-            agent: {task for task, report in run.reports[agent].items() if report.characters and fits(task)}
+            agent: {
+                task for task, report in run.reports[agent].items() if report.characters and task in covered
+            }
             for agent in cells
         }
         tasks = set().union(*answered.values())
         for agent, own in cells.items():
             missing = tasks - answered[agent] - unselected[agent]
-            own.update({t: MISSING for t in missing if (agent, t) not in run.answered_otherwise})
+            own.update({t: measure.missing for t in missing if (agent, t) not in run.answered_otherwise})
     unselected = {agent: unselected[agent] & tasks for agent in cells}
-    return Sheet(measure, figures_of(measure, run.weights), sorted(tasks), cells, unselected)
+    return Sheet(measure, sorted(tasks), cells, unselected)
 
 
 def is_selected(run: Run, measure: Measure, agent: str, task: str) -> bool:
-    return all(run.selections.cover(agent, metric, run.tasks[task]) for metric in _NEEDS[measure])
+    return all(run.selections.cover(agent, metric, run.tasks[task]) for metric in measure.metrics)
 
 
 def _causes(run: Run, measure: Measure, agent: str) -> dict[str, str]:
-    return {t: cause for m in _NEEDS[measure] for t, cause in run.unfinished.get((m, agent), {}).items()}
+    return {t: cause for m in measure.metrics for t, cause in run.unfinished.get((m, agent), {}).items()}
 
 
 def why_unfinished(run: Run, sheet: Sheet, agent: str) -> dict[str, str]:
@@ -113,37 +87,40 @@ def why_unfinished(run: Run, sheet: Sheet, agent: str) -> dict[str, str]:
 
 
 def rank(run: Run, sheet: Sheet) -> tuple[Ranking, dict[str, Standing]]:
-    common = sheet.common
-    samples = resample(sheet.over(common), sheet.figures)
+    measure, common = sheet.measure, sheet.common
+    samples = resample(sheet.over(common), measure.figures)
     figures = {agent: estimates(own) for agent, own in samples.items()}
-    values = {agent: v for agent, own in figures.items() if (v := own[sheet.headline].value) is not None}
+    values = {agent: v for agent, own in figures.items() if (v := own[measure.headline].value) is not None}
     order = sorted(values, key=lambda agent: -values[agent])
-    gaps = _gaps({agent: samples[agent][sheet.headline] for agent in order})
+    gaps = _gaps({agent: samples[agent][measure.headline] for agent in order})
     ties = {frozenset((gap.ahead, gap.behind)) for gap in gaps if not gap.difference.significant}
     by_language = _breakdown(sheet, common, lambda task: run.tasks[task].language)
     by_topic = _breakdown(sheet, common, lambda task: run.tasks[task].topic)
     unfinished = {agent: why_unfinished(run, sheet, agent) for agent in sheet.cells}
     standings = {}
     for agent, cells in sheet.cells.items():
-        judged = [task for task in sheet.tasks if cells.get(task, MISSING) is not MISSING]
+        judged = [task for task in sheet.tasks if cells.get(task, measure.missing) is not measure.missing]
         own = {agent: [cells[task] for task in judged]}
         standings[agent] = Standing(
             tasks=len(judged),
             ranked_tasks=len(common),
-            missing=sum(cells[task] is MISSING for task in common),
+            missing=sum(cells[task] is measure.missing for task in common),
             unfinished=dict(sorted(Counter(unfinished[agent].values()).items())),
             unselected=len(sheet.unselected[agent]),
             rank=1 + sum(value > values[agent] for value in values.values()) if agent in values else None,
             tied_with=tuple(other for other in order if frozenset((agent, other)) in ties),
             figures=figures[agent],
-            judged=figures[agent] if judged == common else estimates(resample(own, sheet.figures)[agent]),
+            judged=figures[agent] if judged == common else estimates(resample(own, measure.figures)[agent]),
             by_language=by_language[agent],
             by_topic=by_topic[agent],
             noise=_noise(run, sheet, agent, judged),
         )
     order += [agent for agent in sheet.cells if agent not in values]
     return Ranking(
-        figure=sheet.headline,
+        title=measure.title,
+        note=measure.note(run),
+        figures=dict(measure.figures),
+        figure=measure.headline,
         tasks=len(common),
         answered_tasks=len(sheet.tasks),
         unfinished_tasks=len(set().union(*unfinished.values())),
@@ -165,7 +142,7 @@ def _breakdown(
     groups = defaultdict(list)
     for task in filter(group_of, common):
         groups[group_of(task)].append(task)
-    main = {name: figure for name, figure in sheet.figures.items() if figure.main}
+    main = {name: figure for name, figure in sheet.measure.figures.items() if figure.main}
     found: dict[str, dict[str, Figures]] = {agent: {} for agent in sheet.cells}
     for group, tasks in sorted(groups.items()):
         for agent, samples in resample(sheet.over(tasks), main).items():
@@ -174,9 +151,10 @@ def _breakdown(
 
 
 def _noise(run: Run, sheet: Sheet, agent: str, judged: Sequence[str]) -> Noise | None:
-    replicates = [run.judged(sheet.measure, agent, replicate) for replicate in range(run.replicates)]
+    headline = sheet.measure.figures[sheet.measure.headline]
+    replicates = [run.judged(sheet.measure.name, agent, replicate) for replicate in range(run.replicates)]
     tasks = [task for task in judged if all(task in replicate for replicate in replicates)]
-    found = (value_of(sheet.figures[sheet.headline], [own[task] for task in tasks]) for own in replicates)
+    found = (headline.value([own[task] for task in tasks]) for own in replicates)
     values = tuple(value for value in found if value is not None)
     if len(values) < 2:
         return None

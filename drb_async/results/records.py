@@ -1,14 +1,11 @@
 """The results of a run. `Summary` is summary.json, field for field."""
 
-from typing import Literal
+from typing import Any
 
 from msgspec import Struct
 
-from drb_async.records.reports import Suite
-from drb_async.records.scores import Family, Method, Metric
-
-# What agents are ranked on. "absolute" is RACE's rubric on tasks with no reference.
-Measure = Literal["race", "absolute", "fact", "audit", "combined"]
+from drb_async.metrics.measure import Figure
+from drb_async.records.scores import Method
 
 
 class Estimate(Struct, frozen=True):
@@ -61,39 +58,25 @@ class Standing(Struct, frozen=True):
     noise: Noise | None = None
 
 
-class Citations(Struct, frozen=True):
-    """Totals over the reports whose citations were judged. A link counts once in each report."""
+class AgentSummary(dict[str, Any]):
+    """Besides these keys, it has each measure's `Standing` and its totals. Every key is an attribute too."""
 
-    reports: int
-    citations: int  # pairs of a statement and a URL, without inherited ones
-    links: int
-    dead_links: int
-    refused_links: int  # by our own guard
-    blocked_links: int
-    textless_links: int  # something answered, and gave no text to judge
-    unresolved_markers: int | None  # None in an import: the harness does not count these
-    uncited_sources: int | None
-    reports_without_citation: int
-
-
-class AgentSummary(Struct, frozen=True):
-    race: Standing
-    fact: Standing
-    audit: Standing
-    absolute: Standing | None
-    combined: Standing | None
     reports: int  # not counting empty ones
     empty_reports: int
     mean_characters: float | None
-    citations: Citations | None
     # For reports that `generate` wrote.
     model: str | None
     depth: int | None
     mean_searches: float | None
     same_maker_as: tuple[str, ...]  # the judges that come from the maker of `model`
 
-    def on(self, measure: Measure) -> Standing:
-        return getattr(self, measure) or Standing()
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+    def on(self, measure: str) -> Standing:
+        return self.get(measure) or Standing()
 
 
 class Gap(Struct, frozen=True):
@@ -103,7 +86,10 @@ class Gap(Struct, frozen=True):
 
 
 class Ranking(Struct, frozen=True):
-    figure: str  # the headline figure
+    title: str
+    note: str
+    figures: dict[str, Figure]  # what each one means
+    figure: str  # the headline
     tasks: int  # ranked
     answered_tasks: int  # answered by some agent
     unfinished_tasks: int  # for some agent
@@ -113,11 +99,11 @@ class Ranking(Struct, frozen=True):
 
 
 class Board(Struct, frozen=True):
-    """The benchmark's tasks or the user's own. No figure mixes the two."""
+    """One benchmark's tasks, or the user's own. No figure mixes two."""
 
-    suite: Suite
+    suite: str
     common_tasks: int  # ranked on every metric
-    rankings: dict[Measure, Ranking]
+    rankings: dict[str, Ranking]
     agents: dict[str, AgentSummary]
 
 
@@ -129,22 +115,23 @@ class Dollars(Struct, frozen=True):
 
 
 class Summary(Board, frozen=True):
-    """Its own `Board` fields are the benchmark's tasks if there are any, and otherwise the user's."""
+    """Its own `Board` fields are the first benchmark's tasks if there are any, and otherwise the user's."""
 
     own_tasks: Board | None  # only when there are both
-    metrics: tuple[Metric, ...]
-    protocol: str  # "fast" or "official"; "mixed" when RACE has one and the citations the other
+    suites: dict[str, Board]  # further benchmarks
+    metrics: tuple[str, ...]
+    protocol: str  # "fast" or "official"; "mixed" when the metrics differ
     imported: bool
-    judges: dict[Metric, str]  # it names the models that answered, if they are not the one asked for
-    judged_by: dict[Family, tuple[str, ...]]  # the models behind the stored results, as they name themselves
-    methods: dict[Family, Method]
+    judges: dict[str, str]  # it names the models that answered, if they are not the one asked for
+    judged_by: dict[str, tuple[str, ...]]  # the models behind the stored results, as they name themselves
+    methods: dict[str, Method]
     answered_by: dict[str, tuple[str, ...]]  # the model asked for, and those that really answered
     reference: str | None  # None for the benchmark's own
     reference_agent: str | None
     combined_weights: tuple[float, float] | None
     replicates: int
     comparable: bool  # with the public leaderboard
-    not_comparable: dict[Metric, tuple[str, ...]]  # why not
+    not_comparable: dict[str, tuple[str, ...]]  # why not
     data: dict[str, str]  # SHA-256 by file name
     fetchers: dict[str, int]  # pages
     spent_usd: float  # what the cap counts
@@ -152,4 +139,4 @@ class Summary(Board, frozen=True):
 
     @property
     def boards(self) -> tuple[Board, ...]:
-        return (self, self.own_tasks) if self.own_tasks else (self,)
+        return (self, *self.suites.values(), *filter(None, [self.own_tasks]))

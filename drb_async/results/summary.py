@@ -1,19 +1,19 @@
 """Every figure of a run, with how it was made."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from sqlite3 import Connection
 from statistics import fmean
 
 from drb_async.judges.models import credited, maker, substitutes
+from drb_async.metrics.derived import Combined
+from drb_async.metrics.measure import Run
 from drb_async.records.calls import MICRO
-from drb_async.records.reports import Suite
-from drb_async.records.scores import FAMILY
-from drb_async.results.comparability import reasons_against
-from drb_async.results.figures import total
+from drb_async.records.reports import OWN
 from drb_async.results.ranking import agents_in, rank, sheets
-from drb_async.results.records import AgentSummary, Board, Citations, Dollars, Measure, Standing, Summary
-from drb_async.results.tallies import Run, read_run
-from drb_async.store import ledger, listing, notes
+from drb_async.results.records import AgentSummary, Board, Dollars, Standing, Summary
+from drb_async.results.tallies import MEASURES, TOTALS, family_of, read_run
+from drb_async.store import ledger, notes
 
 __all__ = ["Summary", "summarise", "summary_of"]
 
@@ -24,61 +24,66 @@ def summarise(db: Connection) -> Summary:
 
 def summary_of(db: Connection, run: Run) -> Summary:
     """For a caller that has read the run already."""
-    board, own = _board(run, "benchmark"), _board(run, "own")
-    if not board.agents:
-        board = own
+    present = {run.tasks[task].suite for own in run.reports.values() for task in own}
+    suites = sorted(present, key=lambda suite: (suite == OWN, suite != "benchmark", suite))
+    board, *others = (_board(run, suite) for suite in suites or [OWN])
     protocols = {method.protocol for method in run.methods.values()} or {"fast"}
-    reference_agent = notes.read(db).reference_agent
-    reference = notes.read(db).reference or reference_agent
-    fetchers = listing.fetchers(db)
-    against = reasons_against(run, board, fetchers, reference)
-    public = {*run.metrics} - {"audit"}
+    against, kept = _not_comparable(run, board), notes.read(db)
+    published = {name for name, measure in run.measures.items() if measure.published}
     spent = ledger.spending(db)
     return Summary(
         suite=board.suite,
         common_tasks=board.common_tasks,
         rankings=board.rankings,
         agents=board.agents,
-        own_tasks=own if own.agents and own is not board else None,
+        own_tasks=next((other for other in others if other.suite == OWN), None),
+        suites={other.suite: other for other in others if other.suite != OWN},
         metrics=run.metrics,
         protocol=protocols.pop() if len(protocols) == 1 else "mixed",
         imported=run.imported,
         judges={
             metric: credited(run.methods[family], run.judged_by[family])
             for metric in run.metrics
-            if (family := FAMILY[metric]) in run.methods
+            if (family := family_of(metric)) in run.methods
         },
         judged_by=run.judged_by,
         methods=run.methods,
         answered_by={
             model: tuple(sorted(by)) for model, by in sorted(ledger.models_that_answered(db).items())
         },
-        reference=reference,
-        reference_agent=reference_agent,
-        combined_weights=run.weights,
+        reference=run.reference,
+        reference_agent=run.reference_agent,
+        combined_weights=kept.combined if Combined.name in run.measures else None,
         replicates=run.replicates,
-        comparable=bool(public) and public.isdisjoint(against),
+        comparable=bool(published) and published.isdisjoint(against),
         not_comparable=against,
-        data=notes.read(db).data,
-        fetchers=fetchers,
+        data=kept.data,
+        fetchers=run.fetchers,
         spent_usd=spent.total / MICRO,
         spending=Dollars(
             spent.settled / MICRO,
             spent.unknown / MICRO,
             spent.reserved / MICRO,
-            notes.read(db).budget,
+            kept.budget,
         ),
     )
 
 
-def _board(run: Run, suite: Suite) -> Board:
+def _not_comparable(run: Run, board: Board) -> dict[str, tuple[str, ...]]:
+    ranked = {name: ranking.tasks for name, ranking in board.rankings.items()}
+    found = {
+        m: tuple(run.measures[m].not_comparable(run, board.suite, ranked.get(m, 0))) for m in run.metrics
+    }
+    return {metric: reasons for metric, reasons in found.items() if reasons}
+
+
+def _board(run: Run, suite: str) -> Board:
     found = sheets(run, suite)
     ranked = {measure: rank(run, sheet) for measure, sheet in found.items()}
-    common = {measure: set(sheet.common) for measure, sheet in found.items()}
-    if "absolute" in common:
-        # A task has RACE or the absolute score, never both.
-        common["race"] = common.get("race", set()) | common.pop("absolute")
-    common.pop("combined", None)
+    # One metric's measures may share out the tasks between them.
+    common = defaultdict(set)
+    for sheet in found.values():
+        common[sheet.measure.metrics].update(sheet.common)
     return Board(
         suite,
         len(set.intersection(*common.values())) if common else 0,
@@ -90,7 +95,7 @@ def _board(run: Run, suite: Suite) -> Board:
     )
 
 
-def _agent(run: Run, suite: Suite, agent: str, standings: Mapping[Measure, Standing]) -> AgentSummary:
+def _agent(run: Run, suite: str, agent: str, standings: Mapping[str, Standing]) -> AgentSummary:
     given = [report for task, report in run.reports[agent].items() if run.tasks[task].suite == suite]
     reports = [report for report in given if report.characters != 0]
     origins = [report.origin for report in given if report.origin]
@@ -101,42 +106,20 @@ def _agent(run: Run, suite: Suite, agent: str, standings: Mapping[Measure, Stand
         judges |= (
             {*run.judged_by[family]} if substitutes(method, run.judged_by[family]) else {str(method.judge)}
         )
+    # Every built-in metric has a standing, though it was not run. Its further measures may be null.
+    unranked = {
+        m.name: Standing() if m.name in m.metrics else None for m in (*MEASURES, *run.measures.values())
+    }
     return AgentSummary(
-        race=standings.get("race", Standing()),
-        fact=standings.get("fact", Standing()),
-        audit=standings.get("audit", Standing()),
-        absolute=standings.get("absolute"),
-        combined=standings.get("combined"),
+        unranked | {Combined.name: None, **standings},
         reports=len(reports),
         empty_reports=len(given) - len(reports),
         mean_characters=_mean(report.characters for report in reports),
-        citations=_citations(run, agent, [report.task for report in reports]),
+        **{totals.name: totals.of(run, agent, [report.task for report in reports]) for totals in TOTALS},
         model=", ".join(models) or None,
         depth=depths.pop() if len(depths) == 1 else None,
         mean_searches=_mean(origin.searches for origin in origins),
         same_maker_as=tuple(judge for judge in sorted(judges) if maker(judge) in makers),
-    )
-
-
-def _citations(run: Run, agent: str, tasks: Iterable[str]) -> Citations | None:
-    judged = run.judged("audit", agent) | run.judged("fact", agent)
-    if not (tallies := [judged[task] for task in tasks if task in judged]):
-        return None
-
-    def count(name: str) -> int:
-        return round(total(tallies, name))
-
-    return Citations(
-        reports=len(tallies),
-        citations=count("citations"),
-        links=count("links"),
-        dead_links=count("dead_links"),
-        refused_links=count("refused_links"),
-        blocked_links=count("blocked_links"),
-        textless_links=count("textless_links"),
-        unresolved_markers=None if run.imported else count("unresolved_markers"),
-        uncited_sources=None if run.imported else count("uncited_sources"),
-        reports_without_citation=len(tallies) - count("citing"),
     )
 
 

@@ -1,101 +1,120 @@
-"""A run.db boiled down to one tally for each finished result, which is all that figures need."""
+"""Reads a run.db into tallies, and gives each report's own figures."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from sqlite3 import Connection
 
 import msgspec
-from msgspec import Struct
 
-from drb_async.records.scores import FAMILY, CitationCounts, Family, Method, Metric, RaceScore
+from drb_async.metrics.citations.figures import AUDIT, FACT
+from drb_async.metrics.derived import Combined, Means, Numbers
+from drb_async.metrics.measure import Measure, ReportResults, Run, Tally
+from drb_async.metrics.race.figures import ABSOLUTE, RACE
+from drb_async.records.identity import public_id
+from drb_async.records.scores import FAMILY, Method
 from drb_async.reports.matching import answered_otherwise
-from drb_async.results.coverage import citation_tally
-from drb_async.results.figures import Tally, score_tally
-from drb_async.results.records import Measure
 from drb_async.store import answerers, listing, notes
-from drb_async.store.listing import StoredReport, StoredResult, StoredTask
+from drb_async.store.listing import StoredResult
 from drb_async.store.selections import Selections
 
+MEASURES = (RACE, ABSOLUTE, FACT, AUDIT)
+TOTALS = tuple(dict.fromkeys(measure.totals for measure in MEASURES if measure.totals))
 
-class Run(Struct, frozen=True):
-    metrics: tuple[Metric, ...]
-    methods: dict[Family, Method]
-    replicates: int
-    weights: tuple[float, float] | None  # of the combined score
-    tasks: dict[str, StoredTask]
-    reports: dict[str, dict[str, StoredReport]]  # by agent, then by task in the order of ids
-    finished: dict[tuple[Measure, str, int], dict[str, Tally]]  # by measure, agent and replicate, then task
-    unfinished: dict[tuple[Metric, str], dict[str, str]]  # causes, by metric and agent, then task
-    answered_otherwise: set[tuple[str, str]]  # agent and task: it answered a slightly different prompt
-    selections: Selections
-    judged_by: dict[Family, tuple[str, ...]]
 
-    @property
-    def imported(self) -> bool:
-        return any(method.imported for method in self.methods.values())
+def family_of(metric: str) -> str:
+    return {str(name): family for name, family in FAMILY.items()}.get(metric, "race")
 
-    def judged(self, measure: Measure, agent: str, replicate: int = 0) -> dict[str, Tally]:
-        """Figures come from the first replicate, like claims.jsonl. The others measure its noise."""
-        return self.finished.get((measure, agent, replicate), {})
+
+def family_title(family: str) -> str:
+    return {"race": "RACE", "citations": "Citations"}[family]
 
 
 def read_run(db: Connection) -> Run:
     kept = notes.read(db)
-    metrics = tuple(metric for metric in FAMILY if metric in kept.metrics)
-    methods = {FAMILY[m]: method for m in metrics if (method := kept.methods.get(FAMILY[m]))}
-    replicates = kept.replicates
-    finished: dict[tuple[Measure, str, int], dict[str, Tally]] = defaultdict(dict)
-    unfinished: dict[tuple[Metric, str], dict[str, str]] = defaultdict(dict)
-    wanted = (r for r in listing.results(db) if r.metric in metrics and r.replicate < replicates)
+    measures = _measures(kept.metrics, listing.results(db), kept.combined)
+    families = set(map(family_of, kept.metrics))
+    methods: dict[str, Method] = {f: method for f, method in kept.methods.items() if f in families}
+    tallies: dict[tuple[str, str, int], dict[str, Tally]] = defaultdict(dict)
+    unfinished: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    wanted = (r for r in listing.results(db) if r.metric in kept.metrics and r.replicate < kept.replicates)
     for (agent, task, replicate), group in groupby(wanted, lambda r: (r.agent, r.task, r.replicate)):
         results = list(group)
-        for measure, tally in tallies_of(db, results):
-            finished[measure, agent, replicate][task] = tally
+        for name, tally in _tallies(ReportResults(db, results), measures).items():
+            tallies[name, agent, replicate][task] = tally
         for result in results:
             if result.unfinished and replicate == 0:
                 unfinished[result.metric, agent][task] = result.unfinished
     tasks, reports = listing.tasks(db), listing.reports(db)
     return Run(
-        metrics,
-        methods,
-        replicates,
-        kept.combined if {"race", "fact"} <= {*metrics} else None,
-        {task.key: task for task in tasks},
-        {
+        metrics=kept.metrics,
+        measures=measures,
+        methods=methods,
+        judged_by={family: answerers.of(db, family) for family in methods},
+        replicates=kept.replicates,
+        reference=kept.reference or kept.reference_agent,
+        reference_agent=kept.reference_agent,
+        fetchers=listing.fetchers(db),
+        tasks={task.key: task for task in tasks},
+        reports={
             agent: {report.task: report for report in own}
             for agent, own in groupby(reports, lambda report: report.agent)
         },
-        dict(finished),
-        dict(unfinished),
-        answered_otherwise(db, tasks, reports),
-        Selections(db),
-        {family: answerers.of(db, family) for family in methods},
+        selections=Selections(db),
+        tallies=dict(tallies),
+        unfinished=dict(unfinished),
+        answered_otherwise=answered_otherwise(db, tasks, reports),
     )
 
 
-def tallies_of(db: Connection, results: list[StoredResult]) -> Iterator[tuple[Measure, Tally]]:
-    """Of one report in one replicate. A result that cannot be ranked yet gives none."""
-    claims = None
-    both: dict[str, float] = {}
-    counted = True  # False once a report has no checked pair
-    for result in results:
-        tally: Tally | None
-        if result.metric == "race":
-            if result.unfinished:
-                continue
-            score = msgspec.json.decode(result.detail or "", type=RaceScore)
-            measure: Measure = "absolute" if score.relative is None else "race"
-            tally = score_tally(score.relative or score.absolute or {})
-        else:
-            claims = claims or listing.claims(db, result.agent, result.task, result.replicate)
-            counts = msgspec.json.decode(result.detail or "{}", type=CitationCounts)
-            measure = result.metric
-            if (tally := citation_tally(result, claims, counts)) is None:
-                continue
-        yield measure, tally
-        if measure in ("race", "fact"):
-            both |= tally
-            counted &= bool(tally["tasks"])
-    if "overall_score" in both and "known" in both:
-        yield "combined", both if counted else dict.fromkeys(both, 0)
+def _measures(
+    metrics: Collection[str], results: Iterable[StoredResult], weights: tuple[float, float] | None
+) -> dict[str, Measure]:
+    built_in = {metric for measure in MEASURES for metric in measure.metrics}
+    own: dict[str, list[Numbers]] = {metric: [] for metric in metrics if metric not in built_in}
+    for result in results if own else ():
+        if result.metric in own and result.detail:
+            own[result.metric].append(msgspec.json.decode(result.detail, type=Numbers))
+    every = [*MEASURES, *(Means(*one) for one in own.items()), *([Combined(weights)] if weights else [])]
+    return {measure.name: measure for measure in every if {*measure.metrics} <= {*metrics}}
+
+
+def _tallies(report: ReportResults, measures: Mapping[str, Measure]) -> dict[str, Tally]:
+    begun = (measure for measure in measures.values() if {*measure.metrics} <= report.of.keys())
+    return {measure.name: tally for measure in begun if (tally := measure.tally(report)) is not None}
+
+
+def report_figures(
+    db: Connection, results: Sequence[StoredResult], weights: tuple[float, float] | None
+) -> dict[str, dict[str, float | None]]:
+    """From the results of one report, by measure."""
+    measures = _measures([result.metric for result in results], results, weights)
+    tallies = _tallies(ReportResults(db, results), measures) if results else {}
+    return {name: _flat({name: tally}, measures) for name, tally in tallies.items()}
+
+
+def report_rows(run: Run) -> Iterator[dict[str, object]]:
+    """A report has no figures for a metric that is unfinished."""
+    for agent, reports in run.reports.items():
+        for key, report in reports.items():
+            task = run.tasks[key]
+            tallies = {m: judged[key] for m in run.measures if key in (judged := run.judged(m, agent))}
+            yield {
+                "agent": agent,
+                "id": public_id(report.id),
+                "suite": task.suite,
+                "language": task.language,
+                "topic": task.topic,
+                "characters": report.characters,
+                **_flat(tallies, run.measures),
+            }
+
+
+def _flat(tallies: Mapping[str, Tally], measures: Mapping[str, Measure]) -> dict[str, float | None]:
+    """Under the leaderboard's column names. None where there is nothing to divide by."""
+    return {
+        f"{measure}_{name}": figure.value([tally])
+        for measure, tally in tallies.items()
+        for name, figure in measures[measure].figures.items()
+        if figure.per_report
+    }

@@ -7,7 +7,8 @@ from pytest import approx
 from drb_async.errors import UsageError
 from drb_async.metrics.citations.calibrate import read_labelled
 from drb_async.records.pages import Link
-from drb_async.results.agreement import agreement, write_sample
+from drb_async.results.sample import write_sample
+from drb_async.results.verdict_agreement import agreement
 from tests.fakes.runs import building, cited, fill
 
 

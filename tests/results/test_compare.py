@@ -5,7 +5,7 @@ from pytest import approx
 
 from drb_async.errors import UsageError
 from drb_async.results.compare import compare
-from drb_async.results.concordance import rank_correlation
+from drb_async.results.statistics import rank_correlation
 from tests.fakes.runs import building, cited
 
 
@@ -112,7 +112,7 @@ def test_verdicts_are_paired_across_protocols_though_a_model_reworded_the_claims
         1,
     )
     assert verdicts.confusion["absent"] == {"supported": 1, "unsupported": 0}
-    assert "B: official protocol" in found.notes[0]
+    assert "B: openai:gpt-5.4-mini at low effort (the official protocol)" in found.notes[0]
 
 
 def test_rank_correlation_is_spearmans():

@@ -6,7 +6,7 @@ from pytest import approx
 from drb_async.errors import UsageError
 from drb_async.records.identity import task_key
 from drb_async.records.reports import Task
-from drb_async.results.importing import import_results
+from drb_async.results.harness import import_results
 from drb_async.results.outputs import write_outputs
 from tests.fakes.runs import SCORES, building, fill
 
@@ -52,7 +52,7 @@ def take(tmp_path, out):
             path = folder / metric / agent / ("raw_results.jsonl" if metric == "race" else "validated.jsonl")
             path.parent.mkdir(parents=True)
             path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        notices = import_results(folder, out, judge=None, race_judge=race_judge, benchmark_tasks=TASKS)
+        notices = import_results(folder, out, {"race_judge": race_judge}, TASKS)
         return write_outputs(out), "\n".join(notices)
 
     return take
@@ -148,4 +148,4 @@ def test_our_own_fast_results_cannot_be_imported_into_the_official_names(tmp_pat
     fill(tmp_path / "fast", agents=1, tasks=1)
     write_outputs(tmp_path / "fast")
     with pytest.raises(UsageError, match="drb_async's own output"):
-        import_results(tmp_path / "fast", out, judge=None, race_judge=None, benchmark_tasks=TASKS)
+        import_results(tmp_path / "fast", out, {}, TASKS)

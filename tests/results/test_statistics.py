@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from drb_async.results.bootstrap import differences, estimate, resample
-from drb_async.results.figures import figures_of
-from drb_async.results.inference import holm, t_critical, t_tail, wilson
+from drb_async.metrics.citations.figures import FACT
+from drb_async.metrics.race.figures import RACE
+from drb_async.results.statistics import differences, estimate, holm, resample, t_critical, t_tail, wilson
 from drb_async.results.summary import summarise
 from tests.fakes.runs import building
 
-OVERALL = figures_of("race")["overall_score"]
-ACCURACY = figures_of("fact")["citation_accuracy"]
+OVERALL = RACE.figures["overall_score"]
+ACCURACY = FACT.figures["citation_accuracy"]
 
 
 def samples(figure, *agents):

@@ -49,7 +49,7 @@ def test_the_name_follows_the_replies_into_another_run_and_goes_when_they_do(stu
     study.provider.aliases.clear()
     assert study.evaluate(metrics="race", out="copy", reuse=study.out).summary.judges == {"race": OTHER}
     assert study.evaluate(metrics="race", force=True).summary.judges == {"race": "openai:gpt-5.5"}
-    assert f"B: fast protocol, judged by {OTHER}" in " ".join(drb_async.compare(study.out, "copy").notes)
+    assert f"B: {OTHER}" in " ".join(drb_async.compare(study.out, "copy").notes)
     assert json.loads((study.out / "summary.json").read_bytes())["judged_by"] == {"race": ["gpt-5.5"]}
 
 

@@ -19,6 +19,13 @@ Outcome = Verdict | Unfinished | None
 _STRENGTH = ("absent", "partial", "contradicted", "supported")
 
 
+def plain_label(verdict: Label | None) -> Label:
+    """A verdict in FACT's three labels."""
+    if verdict is None or verdict == "unknown":
+        return "unknown"
+    return "supported" if verdict in ("supported", "partial") else "unsupported"
+
+
 class CitationJudge(Protocol):
     async def outcomes(self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool) -> list[Outcome]:
         """One for each claim. With `audit`, it also looks for the rest of a partly supported one."""

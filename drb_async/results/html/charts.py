@@ -6,18 +6,14 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from drb_async.records.reports import DIMENSIONS
+from drb_async.metrics.measure import Figure, Measure
 from drb_async.results.display import counted, interval, number
-from drb_async.results.figures import Figure, Ratio, figures_of
-from drb_async.results.footnotes import TITLES
 from drb_async.results.leaderboard import shown_figures
-from drb_async.results.records import Board, Estimate, Figures, Measure
+from drb_async.results.records import Board, Estimate, Figures
 
-_FUNNEL = ("link_works", "relevant_content", "fact_check")
-_LEVEL_WITH_REFERENCE = 0.5
 _SCATTER_PIXELS = (600, 270)  # on a wide screen
 _CORNERS = ((10, -10), (-10, -10), (10, 10), (-10, 10))
-_DEPTH = Figure("Search depth", (Ratio("depth", "tasks"),), "number")
+_DEPTH = Figure(title="Search depth", meaning="the most tool calls for a report", ratios=(), unit="count")
 
 
 class Mark(Struct, frozen=True):
@@ -81,10 +77,10 @@ class Scatter(Struct, frozen=True):
         return offsets
 
 
-def panels(board: Board, measure: Measure, figures: dict[str, Figure], *, whole: bool = False) -> list[Panel]:
+def panels(board: Board, measure: Measure, names: Sequence[str], *, whole: bool = False) -> list[Panel]:
     """They share one axis, which with `whole` runs from 0 to 100."""
-    rows = _rows(board, measure)
-    reference = _LEVEL_WITH_REFERENCE if measure == "race" else None
+    rows, reference = _rows(board, measure), measure.level
+    figures = {name: measure.figures[name] for name in names}
     found = [own[name] for own in rows.values() for name in figures]
     ends = [*_ends(found), reference, *((0, 1) if whole else ())]
     axis = _axis(ends, next(iter(figures.values())))
@@ -95,22 +91,15 @@ def panels(board: Board, measure: Measure, figures: dict[str, Figure], *, whole:
 
 
 def panel_charts(board: Board, measure: Measure) -> Iterator[Panels]:
-    figures = figures_of(measure)
-    if measure in ("race", "absolute"):
-        scale = "The dashed line at 50 is the reference." if measure == "race" else "From 0 to 10."
-        shown = panels(board, measure, {name: figures[name] for name in DIMENSIONS})
-        yield Panels(f"{TITLES[measure]} by dimension", f"{scale} {_covers(board, measure)}", shown)
-    elif measure == "audit":
-        shown = panels(board, measure, {name: figures[name] for name in _FUNNEL}, whole=True)
-        note = f"Percent of all claims. {_covers(board, measure)}"
-        yield Panels("From a working link to a supported claim", note, shown, funnel=True)
+    if chart := measure.strips:
+        shown = panels(board, measure, chart.figures, whole=chart.funnel)
+        yield Panels(chart.title, f"{chart.note} {_covers(board, measure)}", shown, chart.funnel)
 
 
 def scatter_charts(board: Board, measure: Measure) -> Iterator[Scatter]:
-    if measure not in ("fact", "audit"):
+    if not measure.scatter:
         return
-    figures, rows = figures_of(measure), _rows(board, measure)
-    name = "citation_accuracy" if measure == "fact" else "fact_check"
+    figures, rows, (name, other) = measure.figures, _rows(board, measure), measure.scatter
     heights = {agent: own[name] for agent, own in rows.items() if own[name].value is not None}
 
     def scatter(across: Figure, xs: dict[str, Estimate], joins: list[tuple[str, str]], note: str) -> Scatter:
@@ -120,9 +109,13 @@ def scatter_charts(board: Board, measure: Measure) -> Iterator[Scatter]:
         title, note = f"{up.title} against {across.title.lower()}", f"{note} {_covers(board, measure)}"
         return Scatter(title, note, across.title, up.title, x, y, points, joins)
 
-    if measure == "fact" and heights:
-        effective = {agent: rows[agent]["effective_citations"] for agent in heights}
-        yield scatter(figures["effective_citations"], effective, [], "Up and to the right is better.")
+    if other and heights:
+        yield scatter(
+            figures[other],
+            {agent: rows[agent][other] for agent in heights},
+            [],
+            "Up and to the right is better.",
+        )
     if depths := {agent: depth for agent in heights if (depth := board.agents[agent].depth) is not None}:
         in_order = sorted(depths, key=lambda agent: (board.agents[agent].model, depths[agent]))
         joins = [(a, b) for a, b in pairwise(in_order) if board.agents[a].model == board.agents[b].model]
@@ -131,11 +124,14 @@ def scatter_charts(board: Board, measure: Measure) -> Iterator[Scatter]:
 
 
 def _rows(board: Board, measure: Measure) -> dict[str, Figures]:
-    return {agent: shown_figures(board.agents[agent].on(measure)) for agent in board.rankings[measure].order}
+    return {
+        agent: shown_figures(board.agents[agent].on(measure.name))
+        for agent in board.rankings[measure.name].order
+    }
 
 
 def _covers(board: Board, measure: Measure) -> str:
-    if tasks := board.rankings[measure].tasks:
+    if tasks := board.rankings[measure.name].tasks:
         return f"On {counted(tasks, 'task')}, with 95% intervals."
     return "Not ranked: agents cover different tasks, so do not compare them."
 

@@ -6,10 +6,10 @@ from sqlite3 import Connection
 import msgspec
 from msgspec import Struct
 
+from drb_async.metrics.measure import Run
 from drb_async.metrics.panel import Panel
 from drb_async.records.identity import digest
 from drb_async.results.folder import Folder
-from drb_async.results.tallies import Run
 from drb_async.store import reports
 
 FOLDER = "report_files"

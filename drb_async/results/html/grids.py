@@ -5,17 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from drb_async.metrics.measure import Measure, Run, Tally
 from drb_async.records.reports import Suite
 from drb_async.results.display import counted, interval, number, some
-from drb_async.results.figures import MISSING, Figure, Tally, value_of
-from drb_async.results.footnotes import TITLES
 from drb_async.results.leaderboard import shown_figures
 from drb_async.results.ranking import Sheet, sheets, why_unfinished
-from drb_async.results.records import Board, Measure, Summary
-from drb_async.results.tallies import Run
-
-# What a report's own figure is a share of.
-_SHARES = {"accuracy": ("known", "judged citations"), "fact_check": ("pairs", "claims")}
+from drb_async.results.records import Board, Summary
+from drb_async.results.tallies import family_of
 
 
 class Cell(Struct, frozen=True, omit_defaults=True):
@@ -37,7 +33,7 @@ class Row(Struct, frozen=True):
 
 class Grid(Struct, frozen=True):
     suite: Suite
-    measure: Measure
+    measure: str
     family: str  # whose panel has the details
     title: str
     tasks: list[str]
@@ -48,46 +44,43 @@ def grids(run: Run, summary: Summary) -> list[Grid]:
     return [
         _grid(run, board, sheet)
         for board in summary.boards
-        for measure, sheet in sheets(run, board.suite).items()
-        if measure != "combined"
+        for sheet in sheets(run, board.suite).values()
+        if len(sheet.measure.metrics) == 1
     ]
 
 
 def _grid(run: Run, board: Board, sheet: Sheet) -> Grid:
-    measure, figure = sheet.measure, sheet.figures[sheet.headline]
+    measure, figure = sheet.measure, sheet.measure.figures[sheet.measure.headline]
     rows = []
-    for agent in board.rankings[measure].order:
+    for agent in board.rankings[measure.name].order:
         causes = why_unfinished(run, sheet, agent)
-        cells = {t: _cell(sheet.cells[agent].get(t), figure, causes.get(t, "")) for t in sheet.tasks}
+        cells = {t: _cell(sheet.cells[agent].get(t), measure, causes.get(t, "")) for t in sheet.tasks}
         cells |= dict.fromkeys(sorted(sheet.unselected[agent]), _UNSELECTED)
-        value = shown_figures(board.agents[agent].on(measure))[sheet.headline].value
+        value = shown_figures(board.agents[agent].on(measure.name))[measure.headline].value
         rows.append(Row(agent, number(value, figure), list(_standing(board, sheet, agent)), cells))
-    title = TITLES[measure] if measure in ("race", "absolute") else figure.title
     return Grid(
         board.suite,
-        measure,
-        "race" if measure in ("race", "absolute") else "citations",
-        title,
+        measure.name,
+        family_of(measure.metrics[0]),
+        measure.label,
         sheet.tasks,
         rows,
     )
 
 
-def _cell(tally: Tally | None, figure: Figure, cause: str) -> Cell:
+def _cell(tally: Tally | None, measure: Measure, cause: str) -> Cell:
     if tally is None:
         return Cell("unfinished", "unfinished", cause)
-    if tally is MISSING:
-        return Cell("missing", "no report", "Missing or empty: it scores 0 and has no citations")
-    value, [ratio], note = value_of(figure, [tally]), figure.ratios, ""
-    if ratio.count in _SHARES:
-        divisor, things = _SHARES[ratio.count]
-        note = f"{tally['supported']:,} of {tally[divisor]:,} {things}" if tally[divisor] else f"No {things}"
-    return Cell("scored", number(value, figure), note, value)
+    if tally is measure.missing:
+        return Cell("missing", "no report", "Missing or empty: it scores 0")
+    figure = measure.figures[measure.headline]
+    value = figure.value([tally])
+    return Cell("scored", number(value, figure), measure.explain(tally), value)
 
 
 def _standing(board: Board, sheet: Sheet, agent: str) -> Iterator[str]:
-    ranking, standing = board.rankings[sheet.measure], board.agents[agent].on(sheet.measure)
-    figure, found = sheet.figures[sheet.headline], shown_figures(standing)[sheet.headline]
+    ranking, standing = board.rankings[sheet.measure.name], board.agents[agent].on(sheet.measure.name)
+    figure, found = ranking.figures[ranking.figure], shown_figures(standing)[ranking.figure]
     if found.low is not None:
         yield f"95%: {interval(found, figure)}"
     if standing.rank:

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
+from drb_async.metrics.measure import Run
 from drb_async.results import leaderboard
 from drb_async.results.display import Table
-from drb_async.results.figures import figures_of
 from drb_async.results.html import charts
 from drb_async.results.html.charts import Panel, Panels, Scatter
 from drb_async.results.records import Summary
@@ -17,18 +17,15 @@ class Section(Struct, frozen=True):
     scatters: list[Scatter] = []
 
 
-def sections(summary: Summary) -> list[Section]:
-    rankings = ((board, measure) for board in summary.boards for measure in board.rankings)
+def sections(run: Run, summary: Summary) -> list[Section]:
+    rankings = ((board, run.measures[name]) for board in summary.boards for name in board.rankings)
     found = []
     for table in leaderboard.tables(summary):
         if table.columns[0] != "#":
             found.append(Section(table))
             continue
         board, measure = next(rankings)
-        name = board.rankings[measure].figure
-        [intervals] = charts.panels(
-            board, measure, {name: figures_of(measure, summary.combined_weights)[name]}
-        )
+        [intervals] = charts.panels(board, measure, [measure.headline])
         more = [*charts.panel_charts(board, measure)], [*charts.scatter_charts(board, measure)]
         found.append(Section(table, intervals, *more))
     return found

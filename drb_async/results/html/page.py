@@ -13,6 +13,7 @@ import msgspec
 
 from drb_async.errors import CAUSE_WORDS
 from drb_async.metrics.citations.panel import CitationPanel
+from drb_async.metrics.measure import Run
 from drb_async.metrics.panel import Panel
 from drb_async.metrics.race.panel import RacePanel
 from drb_async.results import leaderboard
@@ -24,7 +25,6 @@ from drb_async.results.html.grids import grids
 from drb_async.results.html.overview import sections
 from drb_async.results.records import Summary
 from drb_async.results.spending import dollars
-from drb_async.results.tallies import Run
 
 _HERE = Path(__file__).parent
 _STYLES = ("base", "controls", "tables", "charts", "report")
@@ -61,7 +61,7 @@ def write_page(db: Connection, run: Run, summary: Summary, folder: Folder) -> No
         summary=summary,
         tasks=tasks,
         notes=leaderboard.method_notes(summary),
-        sections=sections(summary),
+        sections=sections(run, summary),
         details=leaderboard.detail_tables(summary),
         unfinished=accounts.unfinished(db, by_task, tasks),
         failures=list(accounts.failure_tables(db)),

@@ -8,7 +8,7 @@ from drb_async.errors import Cause
 from drb_async.records.calls import Attempt, Bill, Job
 from drb_async.records.reports import Origin
 from drb_async.records.scores import CriterionScore
-from drb_async.results.importing import import_results
+from drb_async.results.harness import import_results
 from drb_async.store import ledger
 from tests.fakes.runs import SCORES, building, fill
 
@@ -112,7 +112,7 @@ def test_an_imported_score_shows_its_dimensions_and_says_that_it_has_no_text(tmp
     (source / "race/ash").mkdir(parents=True)
     row = {"id": 1, "prompt": "Question 1?", **dict.fromkeys(SCORES, 0.4), "insight": 0.25}
     (source / "race/ash/raw_results.jsonl").write_text(json.dumps(row))
-    import_results(source, tmp_path, judge=None, race_judge=None, benchmark_tasks=[])
+    import_results(source, tmp_path, {}, [])
     viewer = view()
     assert "without the report's text" in viewer.go("report", 1, agent="ash").texts(".notice")[0]
     viewer.go("report", 1, agent="ash", tab="criteria")

@@ -1,21 +1,74 @@
-"""How far two runs agree: claim by claim, and in the order in which they put things."""
+"""How far a judge's verdicts agree with labels, or with another run's."""
 
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from drb_async.results.agreement import confusion
-from drb_async.results.bootstrap import estimate, resample
-from drb_async.results.figures import Figure, Ratio, fact_label
+from drb_async.metrics.citations.verdicts import plain_label
+from drb_async.metrics.measure import Figure, Ratio
+from drb_async.records.scores import Label
 from drb_async.results.records import Estimate
+from drb_async.results.statistics import estimate, resample, wilson
 from drb_async.store.listing import StoredClaim
 
-AGREEMENT = Figure("Agreement", (Ratio("same", "pairs"),), "share")
+AGREEMENT = Figure(
+    title="Agreement", meaning="claims with the same label", ratios=(Ratio("same", "pairs"),), unit="share"
+)
 _SHINGLE = 4
 _LEAST_OVERLAP = 0.5
+Pair = tuple[Label, Label | None]  # a label and a verdict; None where the judge found the source unusable
+
+
+class Accuracy(Struct, frozen=True):
+    balanced_accuracy: float | None  # None unless the labels have both a yes and a no
+    interval: tuple[float, float] | None  # 95%
+    n: int
+    true_positives: int
+    false_negatives: int
+    false_positives: int
+    true_negatives: int
+
+
+class Agreement(Accuracy, frozen=True):
+    """Its own figures are `supported` against all else, which is what Fact Check measures."""
+
+    lenient: Accuracy  # as FACT reads: `partial` counts as supported, in labels and in verdicts
+    confusion: dict[str, dict[str, int]]  # by label, then verdict
+
+
+def agreement(pairs: Iterable[Pair]) -> Agreement:
+    counts = Counter(pairs)
+    strict = _accuracy(counts, lambda label: label == "supported")
+    return Agreement(
+        **asdict(strict),
+        lenient=_accuracy(counts, lambda label: plain_label(label) == "supported"),
+        confusion=_confusion({(label, verdict or "unusable"): n for (label, verdict), n in counts.items()}),
+    )
+
+
+def _confusion(counts: dict[tuple[str, str], int]) -> dict[str, dict[str, int]]:
+    rows, columns = sorted({row for row, _ in counts}), sorted({column for _, column in counts})
+    return {row: {column: counts.get((row, column), 0) for column in columns} for row in rows}
+
+
+def _accuracy(counts: Counter[Pair], is_yes: Callable[[Label | None], bool]) -> Accuracy:
+    cells = Counter[tuple[bool, bool]]()
+    for (label, verdict), size in counts.items():
+        cells[is_yes(label), is_yes(verdict)] += size
+    table = cells[True, True], cells[True, False], cells[False, True], cells[False, False]
+    yes, no = table[0] + table[1], table[2] + table[3]
+    if not (yes and no):
+        return Accuracy(None, None, yes + no, *table)
+    # Newcombe's method: each rate's own Wilson interval, added in squares.
+    rates = [(hits / size, *wilson(hits / size, size)) for hits, size in ((table[0], yes), (table[3], no))]
+    mean = sum(rate for rate, _, _ in rates) / 2
+    below = math.hypot(*(rate - low for rate, low, _ in rates)) / 2
+    above = math.hypot(*(high - rate for rate, _, high in rates)) / 2
+    return Accuracy(round(mean, 4), (round(mean - below, 4), round(mean + above, 4)), yes + no, *table)
 
 
 class VerdictAgreement(Struct, frozen=True):
@@ -36,8 +89,8 @@ def verdict_agreement(
     count = in_a = in_b = 0
     for task, first, second in reports:
         count, in_a, in_b = count + 1, in_a + len(first), in_b + len(second)
-        for a, b in _twins(first, second):
-            labels = fact_label(a.verdict), fact_label(b.verdict)
+        for a, b in _counterparts(first, second):
+            labels = plain_label(a.verdict), plain_label(b.verdict)
             own[a.verdict or "unknown", b.verdict or "unknown"] += 1
             coarse[labels] += 1
             tallies[task].update(pairs=1, same=int(labels[0] == labels[1]))
@@ -46,11 +99,11 @@ def verdict_agreement(
     sample = resample({"": [tallies[task] for task in sorted(tallies)]}, {"": AGREEMENT})[""][""]
     paired = own.total()
     return VerdictAgreement(
-        count, estimate(sample), _kappa(coarse), in_a - paired, in_b - paired, confusion(own)
+        count, estimate(sample), _kappa(coarse), in_a - paired, in_b - paired, _confusion(own)
     )
 
 
-def _twins(
+def _counterparts(
     first: Sequence[StoredClaim], second: Sequence[StoredClaim]
 ) -> Iterator[tuple[StoredClaim, StoredClaim]]:
     """Each claim at most once. A model's extraction rewords, so claims on one page pair by shared text."""
@@ -101,14 +154,3 @@ def _kappa(counts: Counter[tuple[str, str]]) -> float | None:
     by_chance = sum(rows[label] * columns[label] for label in rows)
     same = sum(counts[label, label] for label in rows)
     return None if by_chance == size**2 else (same * size - by_chance) / (size**2 - by_chance)
-
-
-def rank_correlation(pairs: Iterable[tuple[float | None, float | None]]) -> float | None:
-    """Spearman's, with equal values sharing a rank. None when one side has no order."""
-    ranks = []
-    for values in zip(*(pair for pair in pairs if None not in pair), strict=True):
-        _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
-        if len(sizes) < 2:
-            return None
-        ranks.append((sizes.cumsum() - (sizes - 1) / 2)[group])
-    return round(float(np.corrcoef(*ranks)[0, 1]), 8) if ranks else None

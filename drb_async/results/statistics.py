@@ -5,17 +5,21 @@ or of one topic, the percentiles of the resamples would give an interval that is
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from drb_async.results.figures import Figure, Tally, total, value_of
-from drb_async.results.inference import holm, t_critical, t_tail, wilson
+from drb_async.metrics.measure import Figure, Tally, total
 from drb_async.results.records import Difference, Estimate
 
+ALPHA = 0.05
+_Z = 1.959964
+# Past this, Student's t is the normal distribution to three places.
+_MOST_FREEDOM = 1000
 DRAWS = 2000
 _SEED = 250611763
 _CELLS_AT_ONCE = 1_000_000
@@ -75,7 +79,7 @@ def _sample(figure: Figure, tallies: Sequence[Tally], sums: Mapping[str, _Floats
         draws += ratio.weight * quotients
     divisor = figure.ratios[0].divisor
     tasks = sum(bool(tally.get(divisor)) for tally in tallies)
-    return Sample(figure, value_of(figure, tallies), draws, tasks, round(total(tallies, divisor)))
+    return Sample(figure, figure.value(tallies), draws, tasks, round(total(tallies, divisor)))
 
 
 def estimate(sample: Sample) -> Estimate:
@@ -89,8 +93,9 @@ def estimate(sample: Sample) -> Estimate:
         # Resampling sees no doubt in 12 of 12, yet there is at least as much as among independent claims.
         least, most = wilson(value, sample.out_of)
         low, high = min(low, least), max(high, most)
-    top = {"number": math.inf, "out of ten": 10}.get(figure.unit, sum(r.weight for r in figure.ratios))
-    value, low, high, error = (round(x, _PLACES) for x in (value, max(low, 0.0), min(high, top), error))
+    bounds = {"any": (-math.inf, math.inf), "count": (0.0, math.inf), "out of ten": (0.0, 10.0)}
+    bottom, top = bounds.get(figure.unit, (0.0, sum(ratio.weight for ratio in figure.ratios)))
+    value, low, high, error = (round(x, _PLACES) for x in (value, max(low, bottom), min(high, top), error))
     return Estimate(value, low, high, error, sample.tasks, sample.out_of)
 
 
@@ -121,3 +126,54 @@ def _difference(first: Sample, second: Sample) -> Difference:
 def _error(draws: _Floats, tasks: int) -> float:
     # Resamples spread less than fresh samples would, by this factor.
     return float(draws[~np.isnan(draws)].std()) * math.sqrt(tasks / (tasks - 1))
+
+
+def t_tail(t: float, freedom: int) -> float:
+    """P(|T| > t), by the finite series for whole degrees of freedom (Abramowitz and Stegun, 26.7.3-4)."""
+    freedom = min(freedom, _MOST_FREEDOM)
+    angle = math.atan(abs(t) / math.sqrt(freedom))
+    odd = freedom % 2
+    term, series = math.cos(angle) if odd else 1.0, 0.0
+    for power in range(odd, freedom - 1, 2):
+        series += term
+        term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
+    inside = math.sin(angle) * series
+    return max(0.0, 1 - ((angle + inside) * 2 / math.pi if odd else inside))
+
+
+@cache
+def t_critical(freedom: int) -> float:
+    """How many standard errors a 95% interval reaches to each side."""
+    low, high = 0.0, 16.0
+    for _ in range(32):
+        middle = (low + high) / 2
+        low, high = (middle, high) if t_tail(middle, freedom) > ALPHA else (low, middle)
+    return high
+
+
+def wilson(share: float, size: float) -> tuple[float, float]:
+    """The 95% interval of a share of independent things. Unlike a bootstrap's, it has width at 0 and 1."""
+    spread = _Z**2 / size
+    reach = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    return (share + spread / 2 - reach) / (1 + spread), (share + spread / 2 + reach) / (1 + spread)
+
+
+def holm(p_values: Sequence[float]) -> list[bool]:
+    """Which tests are significant, with a 5% chance that any of them is so by luck."""
+    significant = [False] * len(p_values)
+    for passed, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        if p_values[index] * (len(p_values) - passed) > ALPHA:
+            break
+        significant[index] = True
+    return significant
+
+
+def rank_correlation(pairs: Iterable[tuple[float | None, float | None]]) -> float | None:
+    """Spearman's, with equal values sharing a rank. None when one side has no order."""
+    ranks = []
+    for values in zip(*(pair for pair in pairs if None not in pair), strict=True):
+        _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+        if len(sizes) < 2:
+            return None
+        ranks.append((sizes.cumsum() - (sizes - 1) / 2)[group])
+    return round(float(np.corrcoef(*ranks)[0, 1]), 8) if ranks else None

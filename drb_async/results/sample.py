@@ -1,0 +1,60 @@
+"""A random sample of a run's claims, for someone to label."""
+
+from heapq import nsmallest
+from pathlib import Path
+from sqlite3 import Connection
+
+from msgspec.structs import replace
+
+from drb_async.errors import UsageError
+from drb_async.metrics.citations.evidence import WIDER, Evidence
+from drb_async.records.identity import digest
+from drb_async.records.reports import Claim
+from drb_async.results.display import spreadsheet
+from drb_async.store import file, listing, pages
+
+# Excel cuts a cell at 32,767 UTF-16 units. This leaves room for line ends that grow to two.
+_CELL = 30_000
+_LOOK = replace(WIDER, whole_if_foreign=0)
+_COLUMNS = ("claim", "context", "label", "source", "title", "url")
+
+
+def write_sample(out: Path, path: Path, size: int, seed: int = 0) -> int:
+    """Returns how many claims it wrote. It shows neither verdict nor agent, which would sway the labels."""
+    if size < 1:
+        raise UsageError(f"A sample of {size} claims is empty.\nAsk for 1 or more; 200 gives about ±0.07.")
+    if path.suffix.lower() != ".csv":
+        raise UsageError(f"{path}: the sample is a CSV file.\nGive a name that ends in .csv.")
+    with file.reading(out) as db:
+        chosen = nsmallest(size, listing.judged_claims(db), key=lambda claim: digest(seed, *claim))
+        rows = [_row(db, *claim) for claim in chosen]
+    if not rows:
+        raise UsageError(f"{out}: no claim has a verdict on a readable page.\nRun FACT or the audit first.")
+    try:
+        with path.open("xb") as sample:
+            sample.write(spreadsheet(_COLUMNS, rows))
+    except FileExistsError:
+        raise UsageError(f"{path} exists, and may hold labels.\nGive another name, or remove it.") from None
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be written ({error.strerror}).\nGive another path.") from None
+    return len(rows)
+
+
+def _row(db: Connection, agent: str, task: str, number: int) -> dict[str, str]:
+    one = listing.claims(db, agent, task)[number]
+    page = pages.load(db, one.page or "")
+    assert page is not None
+    cells = (one.text, one.context, "", _source(page.text, one.claim), page.title, one.url or "")
+    return dict(zip(_COLUMNS, map(_cut, cells), strict=True))
+
+
+def _source(text: str, claim: Claim) -> str:
+    """The whole page if a cell can hold it, else the parts that bear on the claim."""
+    if _cut(text) == text:
+        return text
+    passages = Evidence(text).excerpt([claim], _LOOK).passages
+    return "\n".join(f"[…]\n{p.heading}\n{p.text}" if p.after_gap else p.text for p in passages)
+
+
+def _cut(text: str) -> str:
+    return text.encode("utf-16-le")[: 2 * _CELL].decode("utf-16-le", "ignore")
