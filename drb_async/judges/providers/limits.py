@@ -2,10 +2,9 @@
 
 import math
 import re
-import time
 from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
 
+from drb_async.hub.pace import retry_after
 from drb_async.records.calls import RateLimits
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -18,7 +17,7 @@ def from_headers(headers: Mapping[str, str]) -> RateLimits:
     return RateLimits(
         requests_per_minute=positive(stated.get("x-ratelimit-limit-requests")),
         tokens_per_minute=min(filter(None, tokens), default=None),
-        retry_after=_retry_after(stated),
+        retry_after=retry_after(stated),
     )
 
 
@@ -34,12 +33,3 @@ def positive(value: str | float | None) -> float | None:
     except ValueError:
         return None
     return number if 0 < number < math.inf else None
-
-
-def _retry_after(headers: dict[str, str]) -> float | None:
-    if milliseconds := positive(headers.get("retry-after-ms")):
-        return milliseconds / 1000
-    value = headers.get("retry-after", "")
-    if (date := parsedate_tz(value)) and 1970 < date[0] < 10_000:
-        return positive(mktime_tz(date) - time.time())
-    return positive(value)
