@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from drb_async.api.evaluator import Evaluator, Score
     from drb_async.api.functions import Results, evaluate, evaluate_async, load, plan
     from drb_async.errors import Cause, Unfinished, UsageError
+    from drb_async.metrics.custom import metric
 
 __all__ = [
     "Calibration",
@@ -24,9 +25,10 @@ __all__ = [
     "evaluate",
     "evaluate_async",
     "load",
+    "metric",
     "plan",
 ]
-_MODULES = ("errors", "api.functions", "api.evaluator", "api.calibrating", "api.comparing")
+_MODULES = ("errors", "metrics.custom", "api.functions", "api.evaluator", "api.calibrating", "api.comparing")
 
 
 def __getattr__(name: str) -> object:

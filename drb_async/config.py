@@ -174,7 +174,8 @@ def _convert(name: str, value: object, kind: Any, place: str, folder: Path) -> A
             raise UsageError(f"{place}: {value!r} is not {'a path' if kind is Path else 'a name'}.{hint}")
         if kind is Path or name == "reference":
             text = os.path.expanduser(text)  # noqa: PTH111  Path.expanduser raises on an unknown ~user.
-        return folder / text if kind is Path else text.lower() if name == "language" else text
+        folded = name == "language" or (name == "metrics" and ":" not in text)
+        return folder / text if kind is Path else text.lower() if folded else text
     tidy: object = text.lower().replace("_", "-")
     wanted = f"one of {', '.join(get_args(kind) or ('true', 'false'))}"
     if kind in (int, float):
@@ -218,7 +219,7 @@ def _check_together(settings: Settings) -> None:
     if (weights := settings.combined) is not None and (len(weights) != 2 or abs(sum(weights) - 1) > 1e-6):
         raise UsageError("--combined: give two weights that sum to 1, such as 0.6,0.4.")
     if settings.metrics == ():
-        raise UsageError("--metrics: none is named. Give any of race, fact and audit.")
+        raise UsageError("--metrics: none is named. Name one, or leave the option out.")
     metrics = set(settings.metrics or ("race", "fact"))
     both = sorted(set(settings.agents) & set(settings.forget))
     contradictions = [
@@ -231,10 +232,6 @@ def _check_together(settings: Settings) -> None:
         (
             settings.combined and ("race" not in metrics or metrics == {"race"}),
             "--combined needs RACE and citation accuracy, and --metrics leaves one out",
-        ),
-        (
-            settings.protocol == "official" and "audit" in metrics,
-            "--protocol official gives no audit, and --metrics asks for one",
         ),
     ]
     for clash, cause in contradictions:

@@ -35,6 +35,7 @@ class Cause(StrEnum):
     REFUSED = "refused"
     TOO_LONG = "too_long"
     TOO_EXPENSIVE = "too_expensive"  # an outsized report, which would take the budget from the others
+    OWN_METRIC = "own_metric"  # the user's function raised an exception
     INTERNAL = "internal"  # a fault of this program; the log has the traceback
 
 
@@ -61,6 +62,7 @@ CAUSE_WORDS: dict[str, str] = {
     Cause.REFUSED: "The judge refused",
     Cause.TOO_LONG: "Too long for the judge",
     Cause.TOO_EXPENSIVE: "Too long for the budget",
+    Cause.OWN_METRIC: "Your metric failed",
     Cause.INTERNAL: "A fault in drb_async",
     "not_begun": "Not begun",
     "prompts_differ": "The agents' prompts differ",
@@ -71,7 +73,7 @@ CAUSE_WORDS: dict[str, str] = {
 class Unfinished(Exception):
     """A step that failed, was capped or was deferred.
 
-    It is caught at each source and each RACE call: in a task group it would cancel paid siblings.
+    It is caught at each source and each metric: in a task group it would cancel paid siblings.
     """
 
     def __init__(self, cause: Cause, detail: str = "") -> None:

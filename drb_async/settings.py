@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from drb_async.records.calls import Tier
-from drb_async.records.scores import Effort, Evidence, Metric, Protocol
+from drb_async.records.scores import Effort, Evidence, Protocol
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +18,8 @@ class Settings:
     """Evaluate the bundled example."""
     out: Path = Path("results")
     """The folder for run.db and all outputs."""
-    metrics: tuple[Metric, ...] | None = None
-    """Any of race, fact and audit, with commas. Default: all that the judges at hand can do."""
+    metrics: tuple[str, ...] | None = None
+    """Any of race, fact, audit and your own MODULE:NAME. Default: all that the judges at hand can do."""
 
     id_field: str | None = None
     """The field that holds a report's id."""

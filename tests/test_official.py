@@ -305,7 +305,12 @@ def test_fact_alone_downloads_the_prompts_and_they_travel_with_the_methods(study
         assert evaluate(study.folder / "reports", metrics="fact").complete
     with file.reading(tmp_path / "results") as db:
         methods = choose_methods(db, Settings())
-    assert pickle.loads(pickle.dumps(methods)).prompts.template("extract", "zh").startswith("extract zh")
+    assert (
+        pickle.loads(pickle.dumps(methods))
+        .setups["citations"]
+        .prompts.template("extract", "zh")
+        .startswith("extract zh")
+    )
 
 
 def test_what_cannot_work_is_refused_before_any_request(study):

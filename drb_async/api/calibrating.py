@@ -24,12 +24,12 @@ from drb_async.metrics.citations.check import Checker, citation_judge
 from drb_async.metrics.citations.verdicts import Outcome
 from drb_async.records.calls import MICRO
 from drb_async.records.identity import digest
-from drb_async.records.scores import Effort, Evidence, Method
+from drb_async.records.scores import LOCAL, Effort, Evidence, Method
 from drb_async.results.verdict_agreement import Agreement, agreement
 from drb_async.settings import Settings
 from drb_async.store import file, notes
 from drb_async.sweep.ending import BAD_USAGE, COMPLETE, INTERRUPTED
-from drb_async.sweep.methods import LOCAL, choose_methods
+from drb_async.sweep.methods import choose_methods
 from drb_async.sweep.session import fetch_local_model, working_in
 from drb_async.web.web import Web
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Literal, TypedDict
 
+from drb_async.metrics.protocol import Metric
 from drb_async.records.calls import Tier
-from drb_async.records.scores import Effort, Evidence, Metric, Protocol
+from drb_async.records.scores import Effort, Evidence, Protocol
 
 AnyPath = str | PathLike[str]
 
@@ -13,7 +14,7 @@ AnyPath = str | PathLike[str]
 class Options(TypedDict, total=False):
     example: bool
     out: AnyPath
-    metrics: str | Sequence[Metric]
+    metrics: str | Sequence[str | Metric]
     id_field: str
     prompt_field: str
     article_field: str

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from drb_async.benchmarks import Progress as Downloading
 from drb_async.cluster import parse_cluster
+from drb_async.metrics.registry import find
 from drb_async.reports.files import Fields, default_paths, find_agents, read_reports, reports_from_memory
 from drb_async.results.records import Summary
 from drb_async.settings import Settings
@@ -34,6 +35,7 @@ async def start(
 ) -> AsyncIterator[Sweep]:
     """Checks and stores the input. Nothing is spent until `finish`."""
     settings = with_example(settings)
+    find(settings.metrics or ())  # a misspelt name is refused before --out is created
     ask_workers = None
     if settings.cluster and isinstance(parse_cluster(settings.cluster), str):
         from drb_async.cluster.client import check_on_a_worker

@@ -21,8 +21,8 @@ from drb_async.errors import UsageError
 from drb_async.hub.hub import Hub
 from drb_async.keys import without_keys
 from drb_async.records.identity import digest
+from drb_async.records.scores import LOCAL
 from drb_async.settings import Settings
-from drb_async.sweep.methods import LOCAL
 from drb_async.sweep.pipeline import Pipeline
 from drb_async.sweep.session import fetch_local_model, ready_judges
 from drb_async.web import setup
@@ -128,7 +128,7 @@ class _Run:
         await ready_judges(hub, settings, methods, check=check)
         if LOCAL in methods.models() and not check:
             await fetch_local_model(settings)
-        await caller.call("join", _fallbacks(fetching) if "citations" in methods.of else [])
+        await caller.call("join", _fallbacks(fetching) if methods.following_citations() else [])
         return Pipeline(hub, settings, methods)
 
     def _start(self, step: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

@@ -1,7 +1,7 @@
 """Reports on their way to be scored, and results on their way to the store."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -10,7 +10,8 @@ from drb_async.hub.dispatch import Dispatcher
 from drb_async.records.calls import Job
 from drb_async.records.reports import Claim, Report, Rubric, Task
 from drb_async.records.scores import Checked, Label
-from drb_async.store import reports, scores
+from drb_async.store import listing, reports, scores, viewing
+from drb_async.store.listing import StoredClaim
 from drb_async.store.writer import Writer
 
 
@@ -22,8 +23,14 @@ class Results:
         self._dispatcher.refuse_if_stopped()
         return await self._writer.run(reports.load_with_reports, task, agents)
 
-    async def begin(self, job: Job, metrics: Sequence[str], fingerprint: str) -> None:
-        await self._writer.run(scores.begin, job, metrics, fingerprint)
+    async def begin(self, job: Job, fingerprints: Mapping[str, str]) -> None:
+        await self._writer.run(scores.begin, job, fingerprints)
+
+    async def detail(self, job: Job, metric: str) -> str | None:
+        return await self._writer.run(viewing.detail, job.agent, job.task, metric, job.replicate)
+
+    async def claims(self, job: Job) -> list[StoredClaim]:
+        return await self._writer.run(listing.claims, job.agent, job.task, job.replicate)
 
     async def save_rubric(self, task: str, rubric: Rubric) -> None:
         await self._writer.run(reports.save_generated_rubric, task, rubric)
@@ -41,13 +48,9 @@ class Results:
     async def save_together(self, job: Job, numbers: Sequence[int], label: Label) -> None:
         await self._writer.run(scores.save_together, job, numbers, label)
 
-    async def finish_early(self, job: Job, metric: str, detail: Struct) -> None:
-        """Finishes one metric of a job that has more to do."""
-        await self._writer.run(scores.finish, job, [metric], detail)
-
-    async def finish(self, job: Job, metrics: Sequence[str], outcome: Struct | Unfinished) -> None:
-        finished = not isinstance(outcome, Unfinished)
+    async def finish(self, job: Job, outcomes: Mapping[str, Struct | Unfinished]) -> None:
+        finished = not any(isinstance(outcome, Unfinished) for outcome in outcomes.values())
         self._dispatcher.forecast.end(job, finished=finished)
-        await self._writer.run(scores.finish, job, metrics, outcome)
+        await self._writer.run(scores.finish, job, outcomes)
         self._counts[job.purpose] += finished
         self._dispatcher.dispatch()

@@ -8,9 +8,8 @@ from msgspec import Struct
 from drb_async.errors import Cause
 from drb_async.records.pages import Link
 
-Metric = Literal["race", "fact", "audit"]
-# FACT and the audit come from the same calls, so they share a method.
-Family = Literal["race", "citations"]
+Metric = str
+Family = str
 Protocol = Literal["fast", "official"]
 Evidence = Literal["passages", "whole", "first-5000"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -35,6 +34,9 @@ class Model(Struct, frozen=True):
         """A service may add or drop a date or the maker's name. Two different dates are two models."""
         ours, theirs = (_ROUTE.sub("", name.lower().rpartition("/")[2]) for name in (self.name, answered))
         return ours in (theirs, _SNAPSHOT.sub("", theirs)) or theirs == _SNAPSHOT.sub("", ours)
+
+
+LOCAL, NO_JUDGE = Model("local"), Model("none")
 
 
 class Method(Struct, frozen=True, omit_defaults=True):
@@ -89,3 +91,9 @@ class RaceScore(Struct, frozen=True):
     # The report's own weighted score from 0 to 10, with the same keys; None when no judge scored it here.
     absolute: dict[str, float] | None = None
     criteria: tuple[CriterionScore, ...] = ()
+
+
+class OwnFigures(Struct, frozen=True):
+    """The `detail` of a user's metric. The first figure is the headline, and None enters no mean."""
+
+    figures: dict[str, float | None]

@@ -167,11 +167,11 @@ def _import_file(
             tasks[task.key] = task
             reports.save_task(db, task)
             importing.add_report(db, report, task.key)
-            scores.begin(db, job, [measure.name], "imported")
+            scores.begin(db, job, {measure.name: "imported"})
         outcomes[task.key].append(measure.read(db, job, row, repeated=bool(outcomes[task.key])))
     final = {key: measure.merged(own) for key, own in outcomes.items()}
     for key, outcome in final.items():
-        scores.finish(db, Job(agent, key, measure.family), [measure.name], outcome)
+        scores.finish(db, Job(agent, key, measure.family), {measure.name: outcome})
     problems = {
         "not in the benchmark, and ranked apart": [k for k in tasks if known and tasks[k].suite == OWN],
         "left out of the ranking, as a judge call failed": [

@@ -23,11 +23,11 @@ TOTALS = tuple(dict.fromkeys(measure.totals for measure in MEASURES if measure.t
 
 
 def family_of(metric: str) -> str:
-    return {str(name): family for name, family in FAMILY.items()}.get(metric, "race")
+    return {str(name): family for name, family in FAMILY.items()}.get(metric, metric)
 
 
 def family_title(family: str) -> str:
-    return {"race": "RACE", "citations": "Citations"}[family]
+    return {"race": "RACE", "citations": "Citations"}.get(family, family)
 
 
 def read_run(db: Connection) -> Run:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from drb_async.records.pages import Link
 from drb_async.records.reports import Claim, Origin, Suite
-from drb_async.records.scores import Label, Metric
+from drb_async.records.scores import Label
 
 
 class StoredTask(Struct, frozen=True, array_like=True):
@@ -37,7 +37,7 @@ class StoredReport(Struct, frozen=True):
 class StoredResult(Struct, frozen=True):
     agent: str
     task: str
-    metric: Metric
+    metric: str
     replicate: int
     unfinished: str | None
     problem: str
@@ -68,12 +68,18 @@ class StoredClaim(Struct, frozen=True, array_like=True, gc=False):
         return Claim(self.text, self.url, self.inherited, self.start, self.end, self.context, self.marker)
 
 
+_TASKS = """SELECT task, id, suite, language, topic, prompt != '', rubric NOT NULL, reference NOT NULL,
+            rubric_generated FROM tasks"""
+
+
 def tasks(db: Connection) -> list[StoredTask]:
-    rows = db.execute(
-        """SELECT task, id, suite, language, topic, prompt != '', rubric NOT NULL, reference NOT NULL,
-           rubric_generated FROM tasks ORDER BY task"""
+    return msgspec.convert(db.execute(f"{_TASKS} ORDER BY task").fetchall(), list[StoredTask], strict=False)
+
+
+def task(db: Connection, key: str) -> StoredTask:
+    return msgspec.convert(
+        db.execute(f"{_TASKS} WHERE task = ?", (key,)).fetchone(), StoredTask, strict=False
     )
-    return msgspec.convert(rows.fetchall(), list[StoredTask], strict=False)
 
 
 def reports(db: Connection) -> list[StoredReport]:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from drb_async.records.calls import LastRun
-from drb_async.records.scores import Family, Method, Metric
+from drb_async.records.scores import Method
 from drb_async.store.listing import StoredTask
 
 
@@ -32,8 +32,8 @@ class Selection(Struct, frozen=True, omit_defaults=True):
 class Notes(Struct, kw_only=True, omit_defaults=True):
     """Each field is a row of the table `notes`, so a new name for one takes a migration."""
 
-    methods: dict[Family, Method] = {}
-    metrics: tuple[Metric, ...] = ()
+    methods: dict[str, Method] = {}  # by family
+    metrics: tuple[str, ...] = ()
     metrics_chosen: bool = False  # the user named them, so later commands add none
     selections: dict[str, dict[str, list[Selection]]] = {}  # by agent and metric
     replicates: int = 1

@@ -1,6 +1,6 @@
 """Writes results and verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from sqlite3 import Connection
 
 import msgspec
@@ -18,18 +18,18 @@ def _report(job: Job) -> tuple[str, str, int]:
     return job.agent, job.task, job.replicate
 
 
-def begin(db: Connection, job: Job, metrics: Sequence[str], fingerprint: str) -> None:
-    """Marks the rows that follow as made under this fingerprint."""
+def begin(db: Connection, job: Job, fingerprints: Mapping[str, str]) -> None:
+    """Marks the rows that follow as made under each metric's fingerprint."""
     db.executemany(
         """INSERT OR IGNORE INTO results (agent, task, replicate, family, metric, fingerprint, unfinished)
            VALUES (?, ?, ?, ?, ?, ?, ?)""",
-        [(*_report(job), job.purpose, metric, fingerprint, Cause.PENDING) for metric in metrics],
+        [(*_report(job), job.purpose, *pair, Cause.PENDING) for pair in fingerprints.items()],
     )
 
 
-def finish(db: Connection, job: Job, metrics: Sequence[str], outcome: msgspec.Struct | Unfinished) -> None:
+def finish(db: Connection, job: Job, outcomes: Mapping[str, msgspec.Struct | Unfinished]) -> None:
     """Ends what `begin` began. A failure never replaces a finished result."""
-    for metric in metrics:
+    for metric, outcome in outcomes.items():
         if isinstance(outcome, Unfinished):
             db.execute(
                 f"""UPDATE results SET unfinished = ?, problem = ?

@@ -25,12 +25,12 @@ def visits(db: Connection, agent: str, task: str) -> dict[str, Visit]:
     return {url: Visit(*rest) for url, *rest in rows}
 
 
-def detail(db: Connection, agent: str, task: str, metric: str) -> str | None:
+def detail(db: Connection, agent: str, task: str, metric: str, replicate: int = 0) -> str | None:
     """The JSON of a finished result."""
     row = db.execute(
         """SELECT detail FROM results
-           WHERE agent = ? AND task = ? AND metric = ? AND replicate = 0 AND unfinished IS NULL""",
-        (agent, task, metric),
+           WHERE agent = ? AND task = ? AND metric = ? AND replicate = ? AND unfinished IS NULL""",
+        (agent, task, metric, replicate),
     ).fetchone()
     return row[0] if row else None
 

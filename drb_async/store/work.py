@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 
 from drb_async.store import answerers
-from drb_async.store.listing import StoredReport, StoredResult
+from drb_async.store.listing import StoredReport
 
 
 def has_results(db: Connection, family: str) -> bool:
@@ -19,19 +19,14 @@ def has_bought_from(db: Connection, model: str) -> bool:
     return db.execute(query, (model,)).fetchone() is not None
 
 
-def discard(db: Connection, stale: Iterable[StoredResult]) -> None:
-    """The replies behind these results stay in the cache."""
-    for result in stale:
-        where = (result.agent, result.task, result.replicate)
-        db.execute(
-            "DELETE FROM results WHERE agent = ? AND task = ? AND replicate = ? AND metric = ?",
-            (*where, result.metric),
-        )
-        answerers.forget(db, result.agent, result.task, result.family)
-        for table in ("verdicts", "reads"):
+def discard(db: Connection, stale: Iterable[tuple[str, str, int, str]]) -> None:
+    """By agent, task, replicate and family. The replies behind these results stay in the cache."""
+    for agent, task, replicate, family in stale:
+        answerers.forget(db, agent, task, family)
+        for table in ("results", "verdicts", "reads"):
             db.execute(
                 f"DELETE FROM {table} WHERE agent = ? AND task = ? AND replicate = ? AND family = ?",
-                (*where, result.family),
+                (agent, task, replicate, family),
             )
 
 

@@ -8,26 +8,25 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drb_async.errors import UNCHECKED, Cause
-from drb_async.metrics.citations import check
-from drb_async.metrics.citations.official import validation
-from drb_async.metrics.race import judging
-from drb_async.metrics.race.official import scoring
+from drb_async.metrics.protocol import Metric
+from drb_async.metrics.registry import with_needs
 from drb_async.records.calls import Job
 from drb_async.records.identity import digest
-from drb_async.records.scores import FAMILY, Family, Method, Metric
 from drb_async.store import listing, notes, pages, work
-from drb_async.store.listing import StoredReport
-from drb_async.sweep import reading
+from drb_async.store.listing import StoredReport, StoredTask
 from drb_async.sweep.methods import Methods
 
 
 class Todo(Struct, frozen=True):
-    """One report's RACE score, or its citations, in one replicate."""
+    """One family's metrics on one report, in one replicate."""
 
     job: Job
-    metrics: tuple[Metric, ...]
-    fingerprint: str
+    fingerprints: dict[str, str]  # by metric
     is_reference: bool = False
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return tuple(self.fingerprints)
 
 
 class Work(Struct, frozen=True):
@@ -36,7 +35,7 @@ class Work(Struct, frozen=True):
     task: str
     rank: int
     todos: tuple[Todo, ...]
-    has_race_score: bool  # so the provider has probably cached the prompts' shared prefix
+    warm: tuple[str, ...] = ()  # families with a result on it, whose shared prefix is probably cached
 
     def agents(self) -> list[str]:
         return list(dict.fromkeys(todo.job.agent for todo in self.todos))
@@ -59,109 +58,101 @@ class Scope(Struct, frozen=True):
         return [r for r in listing.reports(db) if r.characters and r.agent in self.agents and r.task in tasks]
 
 
+class Fingerprints:
+    """A result holds while its report, inputs and method do. A changed page reopens it in the store."""
+
+    def __init__(self, db: Connection, methods: Methods) -> None:
+        kept = notes.read(db)
+        self.reference_agent, self.metrics = kept.reference_agent, methods.loaded()
+        self._methods = kept.methods | methods.of
+        self._digests = {family: digest(method) for family, method in self._methods.items()}
+
+    def of(self, metric: Metric, task: StoredTask, report: StoredReport) -> str:
+        family, is_reference = metric.family.name, report.agent == self.reference_agent
+        inputs = metric.inputs(self._methods[family], task, report, is_reference=is_reference)
+        needed = [self.of(self.metrics[name], task, report) for name in metric.needs]
+        return digest(self._digests[family], report.digest, inputs, report.draws.get(family, 0), needed)
+
+
 def discard_stale(db: Connection, methods: Methods) -> None:
     """Covers agents outside the selection too, or one table would mix two methods."""
     every = {(report.agent, report.task): report for report in listing.reports(db)}
-    fingerprints = Fingerprints(db, methods)
-    stale = [
-        result
-        for result in listing.results(db)
-        if result.fingerprint != fingerprints.of(every[result.agent, result.task], FAMILY[result.metric])
-    ]
+    tasks, fingerprints = {task.key: task for task in listing.tasks(db)}, Fingerprints(db, methods)
+    stale = set()
+    for result in listing.results(db):
+        metric = fingerprints.metrics.get(result.metric)  # None for a user's that this command does not name
+        report = every[result.agent, result.task]
+        if metric and result.fingerprint != fingerprints.of(metric, tasks[result.task], report):
+            stale.add((result.agent, result.task, result.replicate, result.family))
     work.discard(db, stale)
 
 
 def agenda(db: Connection, scope: Scope, refetch: Collection[str] = ()) -> list[Work]:
-    """`refetch` holds pages that will be fetched again, which opens the reports that cite them."""
-    begun: dict[tuple[str, str], dict[tuple[Metric, int], bool]] = defaultdict(dict)
-    scored = set()
+    """`refetch` holds pages that will be fetched again, which opens the results that rest on them."""
+    finished: dict[tuple[str, str, int], set[str]] = defaultdict(set)
+    warm: dict[str, set[str]] = defaultdict(set)
     fingerprints = Fingerprints(db, scope.methods)
     for result in listing.results(db):
-        begun[result.agent, result.task][result.metric, result.replicate] = result.unfinished is None
-        if result.metric == "race" and not result.unfinished and result.agent != fingerprints.reference_agent:
-            scored.add(result.task)
-    reopened = {row[:2] for url in refetch for row in pages.resting_on(db, url)}
-    ranks = {task: rank for rank, task in enumerate(scope.tasks)}
+        if result.unfinished is None:
+            finished[result.agent, result.task, result.replicate].add(result.metric)
+            if result.agent != fingerprints.reference_agent:
+                warm[result.task].add(result.family)
+    reopened: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for agent, task, _, family, _ in (row for url in refetch for row in pages.resting_on(db, url)):
+        reopened[agent, task].add(family)
+    tasks, ranks = {t.key: t for t in listing.tasks(db)}, {t: rank for rank, t in enumerate(scope.tasks)}
     todos: dict[str, list[Todo]] = defaultdict(list)
     for report in scope.reports(db):
-        name = (report.agent, report.task)
-        todos[report.task] += todos_of(
-            report, scope, fingerprints, ranks[report.task], begun[name], name in reopened
-        )
+        for replicate in range(scope.replicates):
+            job = Job(report.agent, report.task, "", ranks[report.task], replicate)
+            done, again = finished[job.agent, job.task, replicate], reopened[job.agent, job.task]
+            todos[job.task] += todos_of(
+                job, tasks[job.task], report, scope.methods, fingerprints, done, again
+            )
     return [
-        Work(task, ranks[task], tuple(todos[task]), task in scored) for task in scope.tasks if todos[task]
+        Work(task, ranks[task], tuple(todos[task]), tuple(sorted(warm[task])))
+        for task in scope.tasks
+        if todos[task]
     ]
 
 
 def lacking_pages(db: Connection, scope: Scope) -> list[Work]:
     """The part of the agenda that waits for nothing but pages. A reopened report has just got one."""
     waiting = {
-        (result.agent, result.task, result.replicate, FAMILY[result.metric])
+        (result.agent, result.task, result.replicate, result.family)
         for result in listing.results(db)
         if result.unfinished in (*UNCHECKED, Cause.PENDING)
     }
-    return [
-        replace(one, todos=todos)
-        for one in agenda(db, scope)
-        if (
-            todos := tuple(
-                t for t in one.todos if (t.job.agent, t.job.task, t.job.replicate, t.job.purpose) in waiting
-            )
-        )
-    ]
+
+    def waits(todo: Todo) -> bool:
+        return (todo.job.agent, todo.job.task, todo.job.replicate, todo.job.purpose) in waiting
+
+    narrowed = (replace(one, todos=tuple(filter(waits, one.todos))) for one in agenda(db, scope))
+    return [one for one in narrowed if one.todos]
 
 
 def todos_of(
+    job: Job,
+    task: StoredTask,
     report: StoredReport,
-    scope: Scope,
-    fingerprints: "Fingerprints",
-    rank: int,
-    finished: dict[tuple[Metric, int], bool],
-    reopened: bool = False,
+    methods: Methods,
+    fingerprints: Fingerprints,
+    finished: Collection[str] = (),
+    reopened: Collection[str] = (),
 ) -> Iterator[Todo]:
-    for family in scope.methods.of:
-        asked = [metric for metric in scope.methods.metrics if FAMILY[metric] == family]
-        for replicate in range(scope.replicates):
-            if all(finished.get((m, replicate)) for m in asked) and not (reopened and family == "citations"):
-                continue
-            metrics: tuple[Metric, ...] = ("race",)
-            if family == "citations":
-                # The audit's calls give FACT too, and a finished audit must not rest on other verdicts.
-                audit = "audit" in asked or finished.get(("audit", replicate))
-                metrics = ("fact", "audit") if audit else ("fact",)
-            job = Job(report.agent, report.task, family, rank, replicate, report.draws.get(family, 0))
+    """`job` lacks its purpose. `finished` names metrics, and `reopened` families."""
+    metrics = fingerprints.metrics
+    wanted = with_needs(metrics[name] for name in methods.metrics if metrics[name].applies(task))
+    due = list(reopened)
+    for metric in wanted.values():
+        if metric.name not in finished or any(metrics[name].family.name in due for name in metric.needs):
+            due.append(metric.family.name)
+    for family in dict.fromkeys(metric.family.name for metric in wanted.values()):
+        if family in due:
+            # Its finished metrics are scored again too, from the cache, so that all rest on one pass.
+            own = (m for m in metrics.values() if m.family.name == family and m.name in (*wanted, *finished))
             yield Todo(
-                job, metrics, fingerprints.of(report, family), report.agent == fingerprints.reference_agent
+                replace(job, purpose=family, draw=report.draws.get(family, 0)),
+                {metric.name: fingerprints.of(metric, task, report) for metric in own},
+                report.agent == fingerprints.reference_agent,
             )
-
-
-class Fingerprints:
-    """A result holds while its report, task data and method do. A changed page reopens it in the store."""
-
-    def __init__(self, db: Connection, methods: Methods) -> None:
-        self.reference_agent = notes.read(db).reference_agent
-        self._methods: dict[Family, str] = {}
-        self._languages: dict[Family, dict[str, str]] = defaultdict(dict)
-        for family in ("race", "citations"):
-            if method := methods.of.get(family) or notes.read(db).methods.get(family):
-                self._methods[family] = digest(method, reading.VERSION, _version(family, method))
-                if method.protocol == "official":  # whose prompts go by the task's language
-                    self._languages[family] = {task.key: task.language for task in listing.tasks(db)}
-
-    def of(self, report: StoredReport, family: Family) -> str:
-        task = (report.task_digest, report.agent == self.reference_agent) if family == "race" else None
-        language = self._languages[family].get(report.task)
-        return digest(self._methods.get(family), report.digest, task, language, report.draws.get(family, 0))
-
-
-def _version(family: Family, method: Method) -> object:
-    if method.protocol == "official":
-        # A task with no reference is scored by our own prompt.
-        return (scoring.VERSION, judging.VERSION) if family == "race" else validation.VERSION
-    if family == "race":
-        return judging.VERSION
-    if method.judge.provider != "local":
-        return check.VERSION
-    from drb_async.metrics.citations.local import judge
-
-    return check.VERSION, judge.VERSION

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from drb_async.errors import CAUSE_WORDS, Cause, Unfinished
 from drb_async.records.calls import ABOUT_UNKNOWN, MICRO
-from drb_async.records.scores import FAMILY
 from drb_async.store import listing, unchecked
 from drb_async.sweep.agenda import Work
 from drb_async.sweep.plan import Plan
@@ -31,6 +30,7 @@ _ADVICE: dict[str, str] = {
     Cause.SITE: "A page that fails again after ten minutes is settled.",
     Cause.TOO_LONG: "Nothing is cut, so it takes a judge with a larger window.",
     Cause.TOO_EXPENSIVE: "Shorten it, or raise --budget.",
+    Cause.OWN_METRIC: "run.log has each traceback.",
     Cause.INTERNAL: "run.log has the traceback.",
 }
 
@@ -70,7 +70,7 @@ def _failures(db: Connection, left: Sequence[Work]) -> list[str]:
     open_now = {(t.job.agent, t.job.task, t.job.purpose) for one in left for t in one.todos}
     failed: dict[str, dict[tuple[str, str], str]] = defaultdict(dict)
     for result in listing.results(db):
-        if result.unfinished and (result.agent, result.task, FAMILY[result.metric]) in open_now:
+        if result.unfinished and (result.agent, result.task, result.family) in open_now:
             failed[result.unfinished][result.agent, result.task] = result.problem
     ids = {(report.agent, report.task): report.id for report in listing.reports(db)}
     lines = []

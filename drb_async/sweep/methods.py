@@ -2,61 +2,99 @@
 
 import dataclasses
 from contextlib import suppress
+from pathlib import Path
 from sqlite3 import Connection
 
 from msgspec import Struct
 
-from drb_async.benchmarks import Progress
-from drb_async.benchmarks.drb.harness import Prompts
+from drb_async.benchmarks import DRB, Progress, checkout_of
 from drb_async.errors import UsageError
-from drb_async.judges.models import KEYS_IN_WORDS, SIZE, default_model, parse_model
+from drb_async.judges.models import KEYS_IN_WORDS, default_model, describe, parse_model
 from drb_async.judges.providers import provider_of
-from drb_async.records.scores import FAMILY, Effort, Family, Method, Metric, Model
+from drb_async.metrics.context import Setup
+from drb_async.metrics.protocol import Family, Metric
+from drb_async.metrics.registry import BUILT_IN, FAMILIES, find, with_needs
+from drb_async.records.scores import LOCAL, NO_JUDGE, Method, Model
 from drb_async.settings import Settings
 from drb_async.store import file, notes, work
-from drb_async.sweep.official import official_notices, with_prompts
-
-LOCAL = Model("local")
-_NAMES: dict[Family, str] = {"race": "RACE scores", "citations": "verdicts"}
 
 
 class Methods(Struct, frozen=True):
-    metrics: tuple[Metric, ...]
-    of: dict[Family, Method]  # the families that this command works on
+    """Plain data, so that it can travel to a worker."""
+
+    specs: dict[str, str]  # by the name of each metric that was asked for: how --metrics spells it
+    setups: dict[str, Setup]  # by family, for those that this command works on
     notices: tuple[str, ...] = ()
-    prompts: Prompts = Prompts()  # the harness's, for the official protocol
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return tuple(self.specs)
+
+    @property
+    def of(self) -> dict[str, Method]:
+        return {family: setup.method for family, setup in self.setups.items()}
+
+    def loaded(self) -> dict[str, Metric]:
+        """All of ours, and the user's that this command names."""
+        return BUILT_IN | find(self.specs.values())
+
+    def families(self) -> dict[str, Family]:
+        return {m.family.name: m.family for m in self.loaded().values() if m.family.name in self.setups}
 
     def models(self) -> list[Model]:
-        every = (model for method in self.of.values() for model in (method.judge, method.cleaner) if model)
-        return list(dict.fromkeys(every))
+        every = (model for method in self.of.values() for model in (method.judge, method.cleaner))
+        return list(dict.fromkeys(model for model in every if model and model != NO_JUDGE))
 
-    def is_official(self, family: Family) -> bool:
-        return family in self.of and self.of[family].protocol == "official"
+    def following_citations(self) -> Method | None:
+        """The method of the family that reads every cited page, if one takes part."""
+        return next((self.of[name] for name, one in self.families().items() if one.follows_citations), None)
 
     def fetching(self, settings: Settings) -> Settings:
         """The settings by which pages are fetched. The protocol may be a remembered one."""
-        return dataclasses.replace(settings, protocol="official" if self.is_official("citations") else "fast")
+        method = self.following_citations()
+        return dataclasses.replace(settings, protocol=method.protocol if method else "fast")
+
+    def without(self, names: set[str]) -> "Methods":
+        specs = {name: spec for name, spec in self.specs.items() if name not in names}
+        families = {metric.family.name for metric in with_needs(find(specs.values()).values()).values()}
+        return Methods(specs, {name: s for name, s in self.setups.items() if name in families}, self.notices)
 
 
 def choose_methods(
     db: Connection, settings: Settings, *, as_if_keyed: bool = False, on_download: Progress | None = None
 ) -> Methods:
     """`as_if_keyed` lets `plan` price the default judges when no key is set."""
-    stored = {family: _remembered(db, family) for family in _NAMES}
-    if any(method and method.imported for method in stored.values()):
+    kept = notes.read(db)
+    stored = {family: method for family in kept.methods if (method := _remembered(db, family))}
+    if any(method.imported for method in stored.values()):
         raise UsageError(
             f"{settings.out} holds imported results, which new ones must not join.\nPass another --out."
         )
-    chosen = {family: _method(family, settings, stored, as_if_keyed) for family in _NAMES}
-    metrics = settings.metrics or _default_metrics(db, chosen)
-    able = {FAMILY[metric]: _able(metric, chosen[FAMILY[metric]]) for metric in metrics}
-    of, prompts = with_prompts(db, settings, able, on_download)
-    for family, method in of.items():
-        old = stored[family]
-        if old and old != method and work.has_results(db, family):
-            _require_rejudge(settings, family, old, method)
-    notices = (*_notices(settings, of), *official_notices(settings, prompts))
-    return Methods(tuple(m for m in FAMILY if m in metrics), of, notices, prompts)
+    asked = find(settings.metrics or ())
+    families = FAMILIES | {metric.family.name: metric.family for metric in asked.values()}
+    chosen = {name: _method(family, settings, stored, as_if_keyed) for name, family in families.items()}
+    notices: list[str] = []
+    if not asked:
+        asked, notices = _default_metrics(kept, settings, chosen)
+
+    def checkout() -> Path:
+        return checkout_of(db, settings, DRB, on_download).folder
+
+    needed = with_needs(asked.values()).values()
+    for metric in needed:
+        if obstacle := metric.obstacle(chosen[metric.family.name]):
+            raise UsageError(obstacle)
+    setups = {
+        name: family.set_up(chosen[name], settings, checkout)
+        for name, family in families.items()
+        if any(metric.family is family for metric in needed)
+    }
+    for name, setup in setups.items():
+        old = stored.get(name)
+        if old and old != setup.method and work.has_results(db, name):
+            _require_rejudge(settings, families[name], old, setup.method)
+    specs = {name: name if name in BUILT_IN else str(metric) for name, metric in asked.items()}
+    return Methods(specs, setups, (*(n for setup in setups.values() for n in setup.notices), *notices))
 
 
 def key_notices(db: Connection, settings: Settings, priced: Methods) -> list[str]:
@@ -70,133 +108,93 @@ def key_notices(db: Connection, settings: Settings, priced: Methods) -> list[str
     if actual.of == priced.of:
         return []
     return [
-        f"No key is set, so `run` would use only the free local judge, which is weaker and gives no RACE. "
-        f"This plan is for a run with {KEYS_IN_WORDS} set. For the other, add --judge local."
+        "No key is set, so `run` would use only the free local judge, which is weaker and checks only "
+        f"citations. This plan is for a run with {KEYS_IN_WORDS} set. For the other, add --judge local."
     ]
 
 
 def remember(db: Connection, settings: Settings, methods: Methods) -> None:
+    metrics = methods.loaded()
     with notes.editing(db) as kept:
         kept.methods |= methods.of
-        metrics = {*methods.metrics, *(m for m in kept.metrics if work.has_results(db, FAMILY[m]))}
-        if methods.is_official("citations"):
-            metrics.discard("audit")
-        kept.metrics = tuple(metric for metric in FAMILY if metric in metrics)
+
+        def stays(name: str) -> bool:
+            metric = metrics.get(name)
+            family = metric.family.name if metric else name  # a user's metric is a family of its own
+            return work.has_results(db, family) and not (metric and metric.obstacle(kept.methods[family]))
+
+        names = dict.fromkeys((*filter(stays, kept.metrics), *methods.metrics))
+        kept.metrics = tuple({name: None for name in BUILT_IN if name in names} | names)
         kept.metrics_chosen |= bool(settings.metrics)
 
 
-def describe(method: Method) -> str:
-    effort = f" at {method.judge.effort} effort" if method.judge.effort else ""
-    extras = [
-        f"the {method.protocol} protocol",
-        *([f"--evidence {method.evidence}"] if method.evidence not in (None, "passages") else []),
-        *(["no cleaning"] if method.skip_cleaning else []),
-        *([f"prompts {method.prompts[:8]}"] if method.prompts else []),
-    ]
-    return f"{method.judge}{effort} ({', '.join(extras)})"
-
-
-def _remembered(db: Connection, family: Family) -> Method | None:
+def _remembered(db: Connection, family: str) -> Method | None:
     """A judge that never answered, such as a misspelt one, is not remembered."""
     method = notes.read(db).methods.get(family)
-    return (
-        method
-        if method and (work.has_results(db, family) or work.has_bought_from(db, str(method.judge)))
-        else None
-    )
-
-
-def _method(
-    family: Family, settings: Settings, stored: dict[Family, Method | None], as_if_keyed: bool
-) -> Method | None:
-    old = stored[family]
-    protocol = settings.protocol or next((m.protocol for m in (old, *stored.values()) if m), "fast")
-    judge = _judge(family, settings, old, as_if_keyed)
-    if family == "citations":
-        evidence = settings.evidence or (old and old.evidence) or "passages"
-        return Method(protocol, judge or LOCAL, evidence=evidence if protocol == "fast" else None)
-    if judge is None:
+    if method is None or method.judge == NO_JUDGE:
         return None
-    skip = bool(old and old.skip_cleaning) if settings.skip_cleaning is None else settings.skip_cleaning
-    return Method(protocol, judge, skip_cleaning=skip)
+    return method if work.has_results(db, family) or work.has_bought_from(db, str(method.judge)) else None
+
+
+def _method(family: Family, settings: Settings, stored: dict[str, Method], as_if_keyed: bool) -> Method:
+    old = stored.get(family.name)
+    remembered = (method.protocol for method in (old, *map(stored.get, FAMILIES)) if method)
+    protocol = settings.protocol or next(remembered, "fast")
+    return family.method(settings, protocol, _judge(family, settings, old, as_if_keyed) or NO_JUDGE, old)
 
 
 def _judge(family: Family, settings: Settings, old: Method | None, as_if_keyed: bool) -> Model | None:
-    specs = {"citations": settings.judge, "race": settings.race_judge}
-    spec, effort = specs.pop(family), settings.race_effort if family == "race" else settings.effort
-    if old and (spec is None or str(parse_model(spec, None, SIZE[family], settings)) == str(old.judge)):
-        return parse_model(str(old.judge), effort or old.judge.effort, SIZE[family], settings)
+    spec, effort = getattr(settings, family.judge_option), getattr(settings, family.effort_option)
+    earlier = old.judge if old else None if spec else _reused_judge(settings, family)
+    if earlier and (spec is None or str(parse_model(spec, None, family.size, settings)) == str(earlier)):
+        return parse_model(str(earlier), effort or earlier.effort, family.size, settings)
     if spec:
-        return parse_model(spec, effort, SIZE[family], settings)
-    if reused := _reused_judge(settings, family):
-        return parse_model(str(reused), effort or reused.effort, SIZE[family], settings)
-    return _default_judge(settings, family, effort, specs.popitem()[1], as_if_keyed)
+        return parse_model(spec, effort, family.size, settings)
+    # Someone who names one judge expects the others to come from the same service.
+    others = (getattr(settings, other.judge_option) for other in FAMILIES.values())
+    named = [parse_model(other, None, family.size, settings) for other in others if other]
+    like = next((model for model in named if model != LOCAL), None)
+    return default_model(family.size, effort, settings, like=like, as_if_keyed=as_if_keyed and not named)
 
 
 def _reused_judge(settings: Settings, family: Family) -> Model | None:
     """Someone who tries another judge for one metric does not expect to buy the other metric again."""
     if settings.reuse:
         with file.reading(settings.reuse) as other, suppress(UsageError):  # its key may not be set
-            if (method := _remembered(other, family)) and not method.imported and method.judge != LOCAL:
+            if (method := _remembered(other, family.name)) and not method.imported and method.judge != LOCAL:
                 provider_of(method.judge, settings).require_key()
                 return method.judge
     return None
 
 
-def _default_judge(
-    settings: Settings, family: Family, effort: Effort | None, other: str | None, as_if_keyed: bool
-) -> Model | None:
-    """Someone who names one judge expects the other to come from the same service."""
-    named = parse_model(other, None, SIZE[family], settings) if other else LOCAL
-    like = None if named == LOCAL else named
-    return default_model(SIZE[family], effort, settings, like=like, as_if_keyed=as_if_keyed and not other)
-
-
-def _default_metrics(db: Connection, chosen: dict[Family, Method | None]) -> tuple[Metric, ...]:
-    kept = notes.read(db)
-    wanted = kept.metrics if kept.metrics_chosen else None
-    return tuple(
-        metric
-        for metric in wanted or FAMILY
-        if (method := chosen[FAMILY[metric]]) and (metric, method.protocol) != ("audit", "official")
-    ) or ("fact",)
-
-
-def _able(metric: Metric, method: Method | None) -> Method:
-    if method is None or (metric == "race" and method.judge == LOCAL):
-        raise UsageError(
-            f"RACE needs a large model, and the local judge checks only citations.\n"
-            f"Set {KEYS_IN_WORDS}, name one with --race-judge, or pass --metrics fact,audit."
-        )
-    if method.protocol == "official" and method.judge == LOCAL:
-        raise UsageError(
-            f"--protocol official needs a large model.\nSet {KEYS_IN_WORDS}, or name one with --judge."
-        )
-    if method.protocol == "official" and metric == "audit":
-        raise UsageError(
-            "The official protocol gives no audit.\nLeave it out of --metrics, or pass another --out."
-        )
-    return method
+def _default_metrics(
+    kept: notes.Notes, settings: Settings, chosen: dict[str, Method]
+) -> tuple[dict[str, Metric], list[str]]:
+    """All that the judges can do, or those of them that an earlier command named; and what is left out."""
+    wanted = [m for name, m in BUILT_IN.items() if name in kept.metrics or not kept.metrics_chosen]
+    notices = [
+        f"{settings.out} holds your metric {name}. Only a command that names it in --metrics runs it."
+        for name in kept.metrics
+        if name not in BUILT_IN
+    ]
+    if not wanted:
+        raise UsageError("\n".join(notices))
+    notices += [
+        f"{metric.title} needs a large model, so it is left out. Set {KEYS_IN_WORDS} to enable it."
+        for metric in wanted
+        if chosen[metric.family.name].judge == NO_JUDGE
+    ]
+    able = [metric for metric in wanted if not metric.obstacle(chosen[metric.family.name])]
+    # With none, the one that asks least of a judge says why.
+    able = able or [min(wanted, key=lambda metric: metric.family.size != "small")]
+    return {metric.name: metric for metric in able}, notices
 
 
 def _require_rejudge(settings: Settings, family: Family, old: Method, new: Method) -> None:
     if not settings.rejudge:
         raise UsageError(
-            f"{settings.out} holds {_NAMES[family]} by {describe(old)},\n"
+            f"{settings.out} holds {family.holds} by {describe(old)},\n"
             f"and this command asks for {describe(new)}.\n"
             "Add --rejudge to replace them, which keeps the pages and the ledger. "
             f"To keep both, pass another --out with --reuse {settings.out}."
         )
-
-
-def _notices(settings: Settings, of: dict[Family, Method]) -> tuple[str, ...]:
-    notices = []
-    if (citations := of.get("citations")) and citations.judge == LOCAL:
-        notices.append(
-            "The local judge is a small model on your CPU: free, and clearly weaker than a large model."
-        )
-        if not settings.judge and (better := default_model(SIZE["citations"], None, settings)):
-            notices.append(f"{settings.out} began with it. To change, add --judge {better} --rejudge.")
-    if "race" not in of and not settings.metrics and not default_model(SIZE["race"], None, settings):
-        notices.append(f"RACE needs a large model, so it is left out. Set {KEYS_IN_WORDS} to enable it.")
-    return tuple(notices)

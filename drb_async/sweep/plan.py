@@ -7,24 +7,25 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
+from drb_async.judges.models import describe
 from drb_async.judges.providers import provider_of
 from drb_async.records.calls import MICRO, Load, Spending
 from drb_async.records.identity import page_url
 from drb_async.records.reports import Extraction
+from drb_async.records.scores import LOCAL
+from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
 from drb_async.store import ledger, pages, reports, work
 from drb_async.sweep import costs
 from drb_async.sweep.agenda import Scope, Work
-from drb_async.sweep.methods import LOCAL, describe
 from drb_async.sweep.prepare import pages_to_refetch
-from drb_async.sweep.reading import read_report
 from drb_async.web.setup import reads_with_jina, uses_jina
 
 # How far below and above the middle estimate calls, dollars and time may fall.
 LOW, HIGH = 0.72, 1.42
 # Assumed speeds. They have not been measured on a live service.
 SECONDS_A_CALL, TOKENS_READ_A_SECOND, LOCAL_CLAIMS_A_SECOND, SECONDS_A_PAGE = 0.5, 20_000, 5, 3
-TOKENS_WRITTEN_A_SECOND = {"race": 70, "citations": 160}
+TOKENS_WRITTEN_A_SECOND = {"large": 70, "small": 160}
 READER_MICRO_DOLLARS_A_PAGE = 400
 
 
@@ -120,7 +121,7 @@ def make_plan(
         busiest_hosts=tally.hosts.most_common(5),
         problems=[
             *tally.faults,
-            *(_unread_citations(tally.agents) if "citations" in scope.methods.of else ()),
+            *(_unread_citations(tally.agents) if scope.methods.following_citations() else ()),
         ],
     )
 
@@ -144,6 +145,7 @@ class _Tally:
     def __init__(self, db: Connection, settings: Settings, scope: Scope) -> None:
         self._db, self._settings, self._methods = db, scope.methods.fetching(settings), scope.methods
         self._prices = {model: provider_of(model, settings).price() for model in scope.methods.models()}
+        self._metrics, self._follows_citations = scope.methods.loaded(), scope.methods.following_citations()
         self.agents: dict[str, AgentPlan] = {}
         self.faults: list[str] = []
         self.urls: set[str] = set()
@@ -158,22 +160,23 @@ class _Tally:
         read = {}
         for report in found:
             try:
-                read[report.agent] = read_report(report, self._methods)
+                read[report.agent] = extraction.extract(report.article, report.sources)
             except Exception as error:
                 fault = f"a fault in drb_async will leave it unfinished ({error!r:.200})"
                 self.faults.append(f"{report.agent}, report {report.id}: {fault}.")
-        for agent, extraction in read.items():
-            self._count(agent, extraction)
+        for agent, whole in read.items():
+            self._count(agent, whole)
             # Of a report that was cut short, only the claims without an outcome are left to pay for.
             if self._settings.replicates == 1 and (done := work.checked_claims(self._db, agent, one.task, 0)):
                 left = tuple(
                     claim
-                    for n, claim in enumerate(extraction.claims)
+                    for n, claim in enumerate(whole.claims)
                     if n not in done or page_url(claim.url or "") in self._refetch
                 )
-                read[agent] = replace(extraction, claims=left)
-        for todo, load in costs.loads(one, task, self._methods, read):
-            self._add_load(load, todo.job.purpose)
+                read[agent] = replace(whole, claims=left)
+        for todo, assignment in costs.assignments(one, task, found, read, self._methods):
+            for load in costs.loads(assignment, self._metrics):
+                self._add_load(load, self._metrics[todo.metrics[0]].family.size)
 
     def is_free(self) -> bool:
         settings = self._settings
@@ -205,20 +208,20 @@ class _Tally:
         counts.unresolved_markers += extraction.unresolved_markers
         counts.uncited_sources += extraction.uncited_sources
         counts.reports_without_citations += not extraction.claims
-        if "citations" in self._methods.of:
+        if self._follows_citations:
             for url in {page_url(claim.url) for claim in extraction.claims if claim.url} - self.urls:
                 self.urls.add(url)
                 if url in self._refetch or pages.link_of(self._db, url) is None:
                     self.hosts[url.partition("://")[2].partition("/")[0].rpartition("@")[2]] += 1
 
-    def _add_load(self, load: Load, purpose: str) -> None:
+    def _add_load(self, load: Load, size: str) -> None:
         if load.model.provider == "local":
             self._local += load.calls / LOCAL_CLAIMS_A_SECOND
         elif load.calls:
             busy = (
                 SECONDS_A_CALL * load.calls
                 + (load.tokens_in - load.cached) / TOKENS_READ_A_SECOND
-                + costs.tokens_out(load) / TOKENS_WRITTEN_A_SECOND[purpose]
+                + costs.tokens_out(load) / TOKENS_WRITTEN_A_SECOND[size]
             )
             self.calls += load.calls
             self._busy += busy

@@ -7,9 +7,9 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from drb_async.benchmarks import Progress
-from drb_async.benchmarks.drb import CRITERIA, REFERENCES
 from drb_async.errors import UsageError
 from drb_async.judges.providers import provider_of
+from drb_async.metrics.registry import with_needs
 from drb_async.records.pages import Link
 from drb_async.reports.matching import answered_otherwise
 from drb_async.reports.pages import read_pages
@@ -40,14 +40,19 @@ def prepare(
     for model in methods.models():
         provider_of(model, settings).price()
         provider_of(model, settings).require_tier(settings.tier)
-    needs_benchmark = "race" in methods.of or bool(settings.topics)
+    asked = with_needs(map(methods.loaded().__getitem__, methods.metrics)).values()
+    needs_benchmark = bool(settings.topics) or any(metric.needs_tasks for metric in asked)
     known = known_tasks(db, settings, source if needs_benchmark else None, on_download)
     intake = take_reports(db, settings, source, known)
     require_among("--agents", settings.agents, set(intake.agents))
     agents = frozenset(settings.agents or intake.agents)
     answered = {report.task for report in listing.reports(db) if report.agent in agents}
     tasks = select([task for task in listing.tasks(db) if task.key in answered], settings)
-    notices = _race_notices(db, tasks, intake) if "race" in methods.of else []
+    notices = [note for m in asked for note in m.review(db, list(filter(m.applies, tasks)), intake.near)]
+    idle = {metric.name for metric in asked if not any(map(metric.applies, tasks))}
+    if named := idle.intersection(settings.metrics or ()):
+        raise UsageError(f"--metrics {min(named)}: none of the tasks has what it needs.\nLeave it out.")
+    methods = methods.without(idle)
     scope = Scope(methods, agents, tuple(task.key for task in tasks), settings.replicates)
 
     Selections(db).add(db, selection(settings, scope.tasks), agents, methods.metrics)
@@ -72,13 +77,13 @@ def take_pages_and_replies(db: Connection, settings: Settings) -> None:
 
 def pages_to_refetch(db: Connection, settings: Settings, scope: Scope) -> set[str]:
     """Those of --refetch, and those that an earlier command's options forbade and this one's allow."""
-    if settings.offline or "citations" not in scope.methods.of:
+    fetching = scope.methods.fetching(settings)
+    if settings.offline:
         return set()
     again = pages_now_allowed(db, settings)
     if settings.refetch:
         again |= pages.unreadable(db) | pages.read_for_routes(db)
-    methods = scope.methods
-    if settings.rejudge and methods.is_official("citations") and reads_with_jina(methods.fetching(settings)):
+    if settings.rejudge and fetching.protocol == "official" and reads_with_jina(fetching):
         again |= pages.fetched_by_us(db)  # the official figures rest on Jina's text
     if again and settings.pages:
         again -= {page.url for page in read_pages(settings.pages)}
@@ -142,33 +147,5 @@ def _coverage_notices(db: Connection, settings: Settings, scope: Scope, intake: 
     if others := [agent for agent in reports.agents(db) if agent not in intake.agents]:
         notices.append(
             f"{settings.out} also holds {', '.join(others)}. They stay ranked until you --forget them."
-        )
-    return notices
-
-
-def _race_notices(db: Connection, tasks: list[listing.StoredTask], intake: Intake) -> list[str]:
-    """Refuses tasks that RACE cannot score rightly, and says which ones it will treat differently."""
-    own_reference = notes.read(db).reference is not None
-    for task in tasks:
-        if near := intake.near.get(task.key):
-            raise UsageError(f"{near}\nFACT and the audit need no task: --metrics fact,audit.")
-        if not task.has_prompt:
-            agent = next(report.agent for report in listing.reports(db) if report.task == task.key)
-            raise UsageError(
-                f"{agent}, report {task.id}: RACE needs its prompt, and no known task has that id.\n"
-                "List the prompts by id in --tasks FILE, or pass --metrics fact,audit."
-            )
-        if task.suite == "benchmark" and not (task.has_rubric and (task.has_reference or own_reference)):
-            raise UsageError(
-                f"{REFERENCES if task.has_rubric else CRITERIA} has nothing for benchmark task {task.id}.\n"
-                "Pass a whole checkout as --benchmark, other tasks as --ids, or --metrics fact,audit."
-            )
-    notices = []
-    if count := sum(not task.has_rubric for task in tasks):
-        notices.append(f"{count} task(s) of your own have no criteria, so the RACE judge will write them.")
-    if count := sum(not task.has_reference for task in tasks):
-        notices.append(
-            f"{count} task(s) have no reference, so they get an absolute score, which is not RACE. "
-            "--reference names a file or an agent."
         )
     return notices

@@ -18,6 +18,7 @@ from drb_async.judges.batching import BatchDesk
 from drb_async.judges.judge import Judge
 from drb_async.judges.providers import provider_of
 from drb_async.records.calls import LastRun, Spending
+from drb_async.records.scores import LOCAL
 from drb_async.settings import Settings
 from drb_async.store import batches, notes
 from drb_async.sweep.agenda import Work, agenda, lacking_pages
@@ -25,7 +26,7 @@ from drb_async.sweep.ending import COMPLETE, Ending, ending
 from drb_async.sweep.example import keep_apart
 from drb_async.sweep.intake import ReportSource
 from drb_async.sweep.journal import journal
-from drb_async.sweep.methods import LOCAL, Methods, choose_methods
+from drb_async.sweep.methods import Methods, choose_methods
 from drb_async.sweep.plan import Plan, make_plan
 from drb_async.sweep.prepare import Prepared, pages_to_refetch, prepare
 from drb_async.sweep.window import stream, until_drained, window_size

@@ -5,6 +5,7 @@ from sqlite3 import Connection
 from msgspec.structs import replace
 
 from drb_async.errors import UsageError
+from drb_async.records.calls import Job
 from drb_async.records.identity import task_key
 from drb_async.records.reports import Report, Task
 from drb_async.reports.fields import clean_text
@@ -12,7 +13,7 @@ from drb_async.reports.markdown.extraction import clean
 from drb_async.reports.matching import Matcher
 from drb_async.settings import Settings
 from drb_async.store import listing, notes, pages, reports
-from drb_async.sweep.agenda import Fingerprints, Scope, Work, todos_of
+from drb_async.sweep.agenda import Fingerprints, Work, todos_of
 from drb_async.sweep.intake import known_tasks
 from drb_async.sweep.methods import choose_methods
 from drb_async.sweep.prepare import pages_now_allowed, take_pages_and_replies
@@ -57,8 +58,8 @@ class Singles:
         reports.save_task(db, task)
         reports.save_report(db, report, task.key)
         stored = listing.StoredReport(AGENT, task.key, "", "", len(report.article))
-        scope = Scope(self.methods, frozenset([AGENT]), (task.key,))
-        return Work(task.key, rank, tuple(todos_of(stored, scope, self._fingerprints, rank, {})), False)
+        job, listed = Job(AGENT, task.key, "", rank), listing.task(db, task.key)
+        return Work(task.key, rank, tuple(todos_of(job, listed, stored, self.methods, self._fingerprints)))
 
     def drop(self, db: Connection, rank: int) -> None:
         reports.drop_task(db, _key(rank))
@@ -67,7 +68,7 @@ class Singles:
         if task := self._known.get(task_key(report.prompt)):
             return task
         match = Matcher(self._known.values()).match(report)
-        if match.near and "race" in self.methods.of:
+        if match.near and any(self.methods.loaded()[name].needs_tasks for name in self.methods.metrics):
             raise UsageError(match.near)
         return match.task
 

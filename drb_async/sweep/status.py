@@ -7,7 +7,6 @@ from pathlib import Path
 from msgspec import Struct
 
 from drb_async.records.calls import MICRO, LastRun
-from drb_async.records.scores import Metric
 from drb_async.store import batches, file, ledger, listing, notes, status
 from drb_async.store.selections import Selections
 from drb_async.store.status import Charge
@@ -21,7 +20,7 @@ class Status(Struct, frozen=True):
     unknown_usd: float  # calls that may have been billed, at their worst case
     reserved_usd: float
     reports: dict[str, int]  # by agent, counting each replicate
-    finished: dict[Metric, dict[str, int]]  # by metric and agent
+    finished: dict[str, dict[str, int]]  # by metric and agent
     left: dict[str, int]  # by agent: reports that lack some metric that was asked of them
     imported: bool
     by_agent: dict[str, Charge]
@@ -42,7 +41,7 @@ def read_status(out: Path) -> Status:
         replicates, imported = kept.replicates, kept.imported
         given = [report for report in listing.reports(db) if report.characters != 0]
         answers = Counter(report.agent for report in given)
-        finished: dict[Metric, Counter[str]] = {m: Counter() for m in kept.metrics}
+        finished: dict[str, Counter[str]] = {m: Counter() for m in kept.metrics}
         stuck = set()
         selections, tasks = Selections(db), {task.key: task for task in listing.tasks(db)}
         left = {

@@ -6,13 +6,44 @@ from contextlib import asynccontextmanager
 from typing import TypeVar
 
 import anyio
+from anyio.lowlevel import checkpoint
 from anyio.streams.memory import MemoryObjectReceiveStream
 
+from drb_async.errors import Unfinished
+from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub
+from drb_async.judges.siblings import attempt
+from drb_async.records.reports import Extraction, Report
+from drb_async.reports.markdown import extraction
 from drb_async.sweep.agenda import Work
 
 T = TypeVar("T")
 GRACE_SECONDS = 1.0
+
+
+class Extractor:
+    """Extraction holds the event loop, so one task does it at a time and lets replies in between reports."""
+
+    def __init__(self, concurrency: int) -> None:
+        self._turn, self._concurrency = Gate(1), concurrency
+
+    async def extract(self, reports: Sequence[Report], rank: int) -> dict[str, Extraction | Unfinished]:
+        async def extract(report: Report) -> Extraction:
+            await checkpoint()
+            return extraction.extract(report.article, report.sources)
+
+        async with self._turn.slot(rank):
+            return {
+                r.agent: await attempt(extract(r), f"Reading report {r.id} of {r.agent}") for r in reports
+            }
+
+    async def let_others_start(self, rank: int) -> None:
+        """At the start, calls that need no page fill the slots soonest, and fetching would slow them down.
+
+        So a task fetches only once a slot's worth of the tasks behind it have been extracted.
+        """
+        async with self._turn.slot(rank + self._concurrency):
+            pass
 
 
 def window_size(agenda: Sequence[Work], concurrency: int) -> int:

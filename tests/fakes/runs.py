@@ -81,7 +81,7 @@ class Builder:
             outcome = RaceScore(None, values, criteria)
         else:
             outcome = RaceScore(values, None, criteria)
-        scores.finish(self.db, job, ["race"], outcome)
+        scores.finish(self.db, job, {"race": outcome})
 
     def citations(self, agent, id, claims, *, replicate=0, metrics=None, **counts):
         """Each claim is a `cited(...)`, or just its outcome. One `Cause` leaves the report unfinished."""
@@ -94,7 +94,8 @@ class Builder:
             if claim["together"]:
                 scores.save_together(self.db, job, [number], claim["together"])
         cause = next((c["outcome"] for c in claims if isinstance(c["outcome"], Cause)), None)
-        scores.finish(self.db, job, metrics, Unfinished(cause) if cause else CitationCounts(**counts))
+        outcome = Unfinished(cause) if cause else CitationCounts(**counts)
+        scores.finish(self.db, job, dict.fromkeys(metrics, outcome))
 
     def _begin(self, agent, id, metrics, replicate):
         if (agent, id) not in self.articles:
@@ -102,7 +103,7 @@ class Builder:
         job = Job(
             agent, self.tasks[id].key, "race" if "race" in metrics else "citations", replicate=replicate
         )
-        scores.begin(self.db, job, metrics, "fingerprint")
+        scores.begin(self.db, job, dict.fromkeys(metrics, "fingerprint"))
         return job
 
     def _claim(self, agent, id, number, claim):

@@ -7,9 +7,11 @@ import pytest
 import drb_async
 from drb_async import UsageError
 from drb_async.errors import Cause, Unfinished
+from drb_async.metrics.citations import estimate
 from drb_async.metrics.race import judging
+from drb_async.reports.markdown import extraction
 from drb_async.store import scores
-from drb_async.sweep import costs, reading, references
+from drb_async.sweep import references
 
 
 def break_once_given(monkeypatch, module, name, words):
@@ -29,7 +31,7 @@ def break_once_given(monkeypatch, module, name, words):
 @pytest.mark.parametrize(
     ("module", "name", "words"),
     [
-        (reading, "extract", ["Survey 2 by ash"]),
+        (extraction, "extract", ["Survey 2 by ash"]),
         (scores, "save_claims", ["ash notes", "counted 201"]),
         (scores, "save_checked", ["agent='ash'", "rank=1"]),
         (scores, "finish", ["agent='ash'", "rank=1", "RaceScore"]),
@@ -62,19 +64,19 @@ def test_exception_in_reading_a_reply_keeps_its_bill(study, monkeypatch):
 
 
 def test_exception_in_an_estimate_costs_no_result(study, monkeypatch):
-    break_once_given(monkeypatch, costs, "citation_load", ["ash notes", "counted 201"])
+    break_once_given(monkeypatch, estimate, "expected_load", ["ash notes", "counted 201"])
     assert study.fill().evaluate().complete
 
 
 def test_plan_names_the_report_that_will_fail(study, monkeypatch):
     study.fill()
-    break_once_given(monkeypatch, reading, "extract", ["Survey 2 by ash"])
+    break_once_given(monkeypatch, extraction, "extract", ["Survey 2 by ash"])
     (problem,) = drb_async.plan().problems
     assert problem.startswith("ash, report 2: ")
 
 
 def test_evaluator_outlives_a_report_that_it_fails_on(study, monkeypatch):
-    break_once_given(monkeypatch, reading, "extract", ["Survey 2 by ash"])
+    break_once_given(monkeypatch, extraction, "extract", ["Survey 2 by ash"])
     bad, good = (study.report("ash", id) for id in (2, 3))
     with drb_async.Evaluator(metrics="fact", allow_private_hosts=True, fetcher="direct") as evaluator:
         with pytest.raises(Unfinished) as failure:

@@ -15,7 +15,7 @@ from drb_async.records.reports import Claim
 from drb_async.records.scores import Model, Verdict
 
 INSTRUCTIONS = files("drb_async.metrics.citations").joinpath("verdicts.txt").read_text("utf-8")
-_TRANSLATE = files("drb_async.metrics.citations").joinpath("keywords.txt").read_text("utf-8")
+TRANSLATE = files("drb_async.metrics.citations").joinpath("keywords.txt").read_text("utf-8")
 _MOST_POINTED = 6
 
 _Label = Literal["supported", "partial", "contradicted", "absent"]
@@ -50,7 +50,7 @@ class Question(Struct, frozen=True):
 
     def request(self, model: Model) -> Request:
         most = output_cap(model, _PER_CLAIM * (1 + len(self.claims)))
-        system = INSTRUCTIONS + _TRANSLATE if self.translate else INSTRUCTIONS
+        system = INSTRUCTIONS + TRANSLATE if self.translate else INSTRUCTIONS
         return Request(self._source() + self._claims(), most, system, schema=self._schema())
 
     def parse(self, text: str) -> Answer:

@@ -18,6 +18,7 @@ from drb_async.records.scores import Model, RaceScore
 VERSION = 1  # raise it when scores would change
 _COMPARE = Path(__file__).with_name("compare.txt").read_text("utf-8")
 _ALONE = Path(__file__).with_name("alone.txt").read_text("utf-8")
+PROMPTS = (_COMPARE, _ALONE)
 _Score = Annotated[float, msgspec.Meta(ge=0, le=10)]
 
 _USUAL_CRITERIA = 26

@@ -21,6 +21,7 @@ WEIGHT_SAMPLES = 5
 FEWEST_CRITERIA, MOST_CRITERIA = 4, 8
 _WEIGHTS = Path(__file__).with_name("weights.txt").read_text("utf-8")
 _CRITERIA = Path(__file__).with_name("criteria.txt").read_text("utf-8")
+PROMPTS = (_WEIGHTS, _CRITERIA)
 
 # Models are poor at making fractions add up, so they give proportions and we divide.
 _Importance = Annotated[int, msgspec.Meta(ge=1, le=100)]

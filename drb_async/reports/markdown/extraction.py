@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
+from importlib import metadata
 
 from drb_async.records.identity import page_url
 from drb_async.records.reports import Claim, Extraction
@@ -16,6 +17,13 @@ from drb_async.reports.markdown.styles import Trust
 _BLANK_LINES = re.compile(rf"(?:(?:[^\S\n]|[{INVISIBLE}])*+(?:\n|\Z))*+")
 _LEFTOVER = re.compile(r"[ \t\r.。,;*_]*+(?:\n|\Z)")
 _MOST_PASSES = 6
+_VERSION = 1  # raise it when extraction or cleaning would change results
+
+
+@cache
+def version() -> tuple[object, ...]:
+    """Ours, and those of the libraries that find blocks and sentences."""
+    return _VERSION, *map(metadata.version, ("pyromark", "sentencex"))
 
 
 def extract(article: str, sources: Mapping[str, str] = {}) -> Extraction:

@@ -59,7 +59,7 @@ def test_a_hostile_run_runs_no_script_and_loads_nothing(tmp_path, view, listener
             run.race(agent, 1, 0.4, criteria=(CriterionScore("insight", evil, 1, evil, 1, 9),))
             claims = [cited("absent", evil, link, evidence=evil) for link in (f"{url}/page", evil, *schemes)]
             run.citations(agent, 1, [*claims, cited(Cause.PROVIDER)])
-            scores.finish(run.db, Job(agent, "key", "citations"), ["fact"], Unfinished(Cause.PROVIDER, evil))
+            scores.finish(run.db, Job(agent, "key", "citations"), {"fact": Unfinished(Cause.PROVIDER, evil)})
     viewer = view(bypass_csp=bypass_csp)
     page = viewer.page
 

@@ -1,0 +1,136 @@
+"""A metric that a user writes as one function."""
+
+import inspect
+import logging
+import math
+import secrets
+import sys
+import traceback
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import SupportsFloat, overload
+
+from drb_async.errors import Cause, StorageError, Unfinished, UsageError
+from drb_async.judges.tokens import estimate_tokens
+from drb_async.keys import without_keys
+from drb_async.metrics.context import Assignment, Context
+from drb_async.metrics.protocol import Family, Metric
+from drb_async.records.calls import Load
+from drb_async.records.identity import digest
+from drb_async.records.reports import Report
+from drb_async.records.scores import NO_JUDGE, Method, Model, OwnFigures, Protocol
+from drb_async.settings import Settings
+from drb_async.store.listing import StoredReport, StoredTask
+
+log = logging.getLogger(__name__)
+Function = Callable[[Report, Context], Awaitable[Mapping[str, SupportsFloat | None]]]
+
+_PACKAGE = str(Path(__file__).parents[1])
+_USUAL_REPLY_TOKENS = 200
+# By "module:name", so that a function from a notebook is found with no import.
+_DEFINED: dict[str, "OwnMetric"] = {}
+
+
+class _OwnFamily(Family):
+    size = "small"
+
+    def __init__(self, name: str) -> None:
+        self.name = self.title = name
+
+    def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
+        return Method("fast", NO_JUDGE if judge.provider == "local" else judge)
+
+
+class OwnMetric(Metric):
+    detail = OwnFigures
+
+    def __init__(self, function: Function, needs: Sequence[str]) -> None:
+        if not inspect.iscoroutinefunction(function):
+            raise TypeError(f"{function.__name__}: a metric is an `async def` of a report and a context.")
+        self.name = self.title = function.__name__
+        self.family, self.needs = _OwnFamily(self.name), tuple(needs)
+        self._function, self._has_raised = function, False
+        # The whole file, since its prompts and helpers count too. With no file, as in a notebook, each
+        # definition is a new version, and the cache makes that free.
+        self._source = secrets.token_hex()
+        with suppress(OSError):
+            self._source = digest(Path(function.__code__.co_filename).read_bytes())
+        _DEFINED[str(self)] = self
+
+    def __str__(self) -> str:
+        return f"{self._function.__module__}:{self.name}"
+
+    def identity(self, method: Method) -> object:
+        return None  # whoever edits their metric wants its results again, with no --rejudge
+
+    def inputs(self, method: Method, task: StoredTask, report: StoredReport, *, is_reference: bool) -> object:
+        return self._source, report.task_digest, task.language, task.topic
+
+    def estimate(self, assignment: Assignment) -> Iterator[Load]:
+        """A guess of one call on the whole report. The cap does not rest on it."""
+        if (judge := assignment.method.judge) != NO_JUDGE:
+            yield Load(judge, 1, estimate_tokens(assignment.report.article), _USUAL_REPLY_TOKENS)
+
+    async def score(self, context: Context) -> OwnFigures:
+        try:
+            return _figures(await self._function(context.report, context))
+        except (Unfinished, StorageError):
+            raise
+        except (Exception, SystemExit) as error:
+            # The terminal shows the first traceback, and run.log all of them.
+            level, self._has_raised = logging.INFO if self._has_raised else logging.WARNING, True
+            about = f"{self.name} failed on report {context.report.id} of {context.report.agent}"
+            log.log(level, "%s.\n%s", about, _own_traceback(error))
+            raise Unfinished(Cause.OWN_METRIC, without_keys(f"{self.name}: {error!r}")[:200]) from None
+
+
+@overload
+def metric(function: Function, /) -> Metric: ...
+@overload
+def metric(*, needs: Sequence[str]) -> Callable[[Function], Metric]: ...
+def metric(function: Function | None = None, /, *, needs: Sequence[str] = ()) -> object:
+    """Makes a metric of `async def name(report, context)`, which returns its figures, the headline first.
+
+    `needs` names the built-in metrics that it reads with `context.result`.
+    """
+    return OwnMetric(function, needs) if function else lambda function: OwnMetric(function, needs)
+
+
+def load(spec: str) -> Metric:
+    """`spec` is "module:name", and comes from the user's command, never from a run.db."""
+    if spec in _DEFINED:
+        return _DEFINED[spec]
+    module, _, name = spec.rpartition(":")
+    if module.endswith(".py"):
+        folder, module = Path(module).resolve().parent, Path(module).stem
+    else:
+        folder = Path.cwd()
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    try:
+        found = getattr(import_module(module), name)
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"--metrics {spec} cannot be loaded.\n{_own_traceback(error)}") from None
+    if not isinstance(found, Metric):
+        raise UsageError(f"--metrics {spec}: that is not a metric.\nPut @drb_async.metric above it.")
+    return found
+
+
+def _figures(returned: object) -> OwnFigures:
+    if not isinstance(returned, Mapping) or not returned:
+        raise TypeError(f"a metric returns a dict of figures, and this is {returned!r:.80}")
+    for name, value in returned.items():
+        if not isinstance(name, str):
+            raise TypeError(f"a figure's name is a string, and this is {name!r:.80}")
+        if value is not None and (isinstance(value, str) or not math.isfinite(value)):
+            raise TypeError(f"{name} is {value!r:.80}, and a figure is a finite number, a bool or None")
+    return OwnFigures({name: None if value is None else float(value) for name, value in returned.items()})
+
+
+def _own_traceback(error: BaseException) -> str:
+    shown = traceback.TracebackException.from_exception(error)
+    ours = (_PACKAGE, "<frozen", inspect.getfile(import_module))
+    shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(ours)]
+    return without_keys("".join(shown.format()).rstrip())

@@ -1,0 +1,76 @@
+"""What a metric is. The sweep knows metrics only through these two classes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from sqlite3 import Connection
+
+from msgspec import Struct
+
+from drb_async.judges.providers.provider import Size
+from drb_async.metrics.context import Assignment, Context, Setup
+from drb_async.records.calls import Load
+from drb_async.records.scores import Method, Model, Protocol
+from drb_async.settings import Settings
+from drb_async.store.listing import StoredReport, StoredTask
+
+
+class Family(ABC):
+    """Metrics that share a judge and its options, and are scored in one job for each report."""
+
+    name: str
+    title: str
+    size: Size  # of the model that a provider gives it by default
+    holds = "results"  # what a message calls its results
+    judge_option, effort_option = "judge", "effort"  # fields of `Settings`
+    follows_citations = False  # it reads every cited page
+
+    @abstractmethod
+    def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
+        """`judge` is NO_JUDGE when no key is set. `old` is what the --out remembers."""
+
+    def set_up(self, method: Method, settings: Settings, checkout: Callable[[], Path]) -> Setup:
+        """`checkout` gives the official harness's folder, and may download it."""
+        return Setup(method)
+
+    def shares_prefix(self, method: Method) -> bool:
+        """Whether all agents' prompts on a task start alike, so that one call should go first."""
+        return False
+
+
+class Metric(ABC):
+    name: str
+    title: str
+    family: Family
+    detail: type[Struct]  # what `score` returns, and run.db keeps
+    needs: tuple[str, ...] = ()  # the metrics whose results it reads
+    needs_tasks = False  # it reads more of a task than the report's prompt
+
+    def obstacle(self, method: Method) -> str:
+        """Why the method cannot give this metric, with the way out. Empty if it can."""
+        return ""
+
+    def applies(self, task: StoredTask) -> bool:
+        return True
+
+    def review(self, db: Connection, tasks: Sequence[StoredTask], near: Mapping[str, str]) -> list[str]:
+        """Notices about the tasks, before money is spent. Raises UsageError for one that it cannot score.
+
+        `near` describes, by task, a prompt that nearly matches a known one.
+        """
+        return []
+
+    @abstractmethod
+    def identity(self, method: Method) -> object:
+        """Its prompts' text and its parsers' versions. Results with another are those of an older method."""
+
+    def inputs(self, method: Method, task: StoredTask, report: StoredReport, *, is_reference: bool) -> object:
+        """What a result rests on besides its report, method and pages. A change reopens the result."""
+        return None
+
+    @abstractmethod
+    def estimate(self, assignment: Assignment) -> Iterable[Load]: ...
+
+    @abstractmethod
+    async def score(self, context: Context) -> Struct:
+        """Raises Unfinished where there is no result. It is run again until it has one."""

@@ -1,0 +1,47 @@
+"""Every metric, by name."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from drb_async.errors import UsageError
+from drb_async.metrics import custom
+from drb_async.metrics.citations.metric import Audit, Fact
+from drb_async.metrics.protocol import Metric
+from drb_async.metrics.race.metric import Race
+
+# In the order of the outputs. A new metric is one more entry here.
+BUILT_IN: dict[str, Metric] = {metric.name: metric for metric in (Race(), Fact(), Audit())}
+FAMILIES = {metric.family.name: metric.family for metric in BUILT_IN.values()}
+# Keys that stand beside a metric's name in summary.json and in the ledger.
+_TAKEN = {
+    *("absolute", "combined", "reports", "empty_reports", "mean_characters", "model", "depth"),
+    *("mean_searches", "same_maker_as", "criteria", "generate", "calibrate", *BUILT_IN, *FAMILIES),
+}
+
+
+def find(specs: Iterable[str]) -> dict[str, Metric]:
+    """The metrics that --metrics names: ours in their order, then the user's."""
+    found: dict[str, Metric] = {}
+    for spec in specs:
+        metric = custom.load(spec) if ":" in spec else _built_in(spec)
+        if found.setdefault(metric.name, metric) is not metric or (":" in spec and metric.name in _TAKEN):
+            raise UsageError(f"--metrics {spec}: the name {metric.name} is taken.\nRename the function.")
+    return {name: found[name] for name in BUILT_IN if name in found} | found
+
+
+def with_needs(metrics: Iterable[Metric]) -> dict[str, Metric]:
+    """Each metric comes after those that it needs."""
+    found: dict[str, Metric] = {}
+    for metric in metrics:
+        found |= with_needs(map(_built_in, metric.needs)) | {metric.name: metric}
+    return found
+
+
+def _built_in(name: str) -> Metric:
+    if metric := BUILT_IN.get(name.lower()):
+        return metric
+    hint = "".join(f'Did you mean "{close}"? ' for close in get_close_matches(name.lower(), BUILT_IN, 1))
+    raise UsageError(
+        f'--metrics: there is no "{name}".\n{hint}'
+        f"Give any of {', '.join(BUILT_IN)}, or MODULE:NAME for your own."
+    )
