@@ -65,6 +65,11 @@ def prepare(
         kept.budget = settings.budget
         kept.replicates = max(settings.replicates, kept.replicates)
         kept.combined = settings.combined or kept.combined
+    if not (settings.refetch or settings.pages) and (count := pages.settled_at_once(db)):
+        notices.append(
+            f"An earlier version gave up {count:,} page(s) after one 429, 5xx or timeout. "
+            "--refetch tries them again, and judges those that it can read."
+        )
     return Prepared(scope, [*intake.notices, *notices, *_coverage_notices(db, settings, scope, intake)])
 
 
