@@ -58,6 +58,10 @@ def test_benchmarks_share_an_out_and_neither_is_bought_again(study, quiz):
     assert study.evaluate().complete
     assert study.evaluate(quiz, benchmark="quiz").complete
     assert (suites(study), study.requests()) == ([("benchmark", 3), ("quiz", 2)], before)
+    summary = json.loads((study.out / "summary.json").read_bytes())
+    boards = (summary, summary["suites"]["quiz"])
+    assert [board["agents"]["ash"]["fact"]["ranked_tasks"] for board in boards] == [3, 2]
+    assert "Quiz tasks" in (study.out / "leaderboard.md").read_text()
 
 
 def test_an_id_that_two_benchmarks_have_is_never_guessed(study, quiz):
