@@ -26,6 +26,12 @@ def test_python_examples_run(study, capsys):
     assert study.web.hits.total() == 0
 
 
+def test_own_metric_example_runs(study):
+    (study.folder / "mine.py").write_text(blocks("extending.md", "python")[0])
+    assert study.fill().command("run", "--metrics", "fact,mine:manners").returncode == 0
+    assert "words" in (study.out / "leaderboard.md").read_text("utf-8")
+
+
 def test_sql_examples_find_rows(study):
     study.fill(tasks=8).evaluate()
     assert all([len(study.sql(query)) for query in blocks("stored-data.md", "sql")] or [0])
