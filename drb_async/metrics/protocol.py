@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from drb_async.judges.providers.provider import Size
 from drb_async.metrics.context import Assignment, Context, Setup
+from drb_async.metrics.panel import Panel
 from drb_async.records.calls import Load
 from drb_async.records.scores import Method, Model, Protocol
 from drb_async.settings import Settings
@@ -24,6 +25,7 @@ class Family(ABC):
     holds = "results"  # what a message calls its results
     judge_option, effort_option = "judge", "effort"  # fields of `Settings`
     follows_citations = False  # it reads every cited page
+    panel: type[Panel] | None = None  # what it adds to report.html
 
     @abstractmethod
     def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:

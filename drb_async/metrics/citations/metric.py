@@ -13,6 +13,7 @@ from drb_async.metrics.citations import check, estimate, question
 from drb_async.metrics.citations.official import estimate as official_estimate
 from drb_async.metrics.citations.official import validation
 from drb_async.metrics.citations.official.extraction import extract_claims
+from drb_async.metrics.citations.panel import CitationPanel
 from drb_async.metrics.context import Assignment, Context, Services, Setup
 from drb_async.metrics.protocol import Family, Metric
 from drb_async.records.calls import Load
@@ -26,7 +27,7 @@ _STAGES: tuple[Stage, ...] = ("extract", "deduplicate", "validate")
 
 class _CitationFamily(Family):
     name, title, holds, size = "citations", "Citations", "verdicts", "small"
-    follows_citations = True
+    follows_citations, panel = True, CitationPanel
 
     def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
         evidence = settings.evidence or (old and old.evidence) or "passages"
@@ -124,7 +125,6 @@ def _checker(services: Services, setup: Setup) -> check.Checker:
     hosted, folder = services.judges.get(method.judge), services.settings.local_model
     judge = check.citation_judge(hub, hosted, method.evidence, folder)
     return check.Checker(hub, services.web, judge, method.evidence)
-    return check.Checker(services.hub, services.web, setup.method, services.settings, judge)
 
 
 def _counts(context: Context) -> CitationCounts:

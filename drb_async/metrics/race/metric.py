@@ -14,6 +14,7 @@ from drb_async.metrics.context import Assignment, Context, Setup
 from drb_async.metrics.protocol import Family, Metric
 from drb_async.metrics.race import arithmetic, judging, rubric
 from drb_async.metrics.race.official import cleaning, scoring
+from drb_async.metrics.race.panel import RacePanel
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import Rubric
 from drb_async.records.scores import LOCAL, NO_JUDGE, Method, Model, Protocol, RaceScore
@@ -28,6 +29,7 @@ _CLEANING_OF_JUNE_2025 = "5d8b044b39fd764d70c9211197496d73"
 class _RaceFamily(Family):
     name, title, holds, size = "race", "RACE", "RACE scores", "large"
     judge_option, effort_option = "race_judge", "race_effort"
+    panel = RacePanel
 
     def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
         skip = bool(old and old.skip_cleaning) if settings.skip_cleaning is None else settings.skip_cleaning

@@ -12,7 +12,9 @@ from drb_async.results.display import Table, table
 from drb_async.results.html.files import ShownTask
 from drb_async.results.html.grids import Grid
 from drb_async.results.spending import spending_table
-from drb_async.store import status, viewing
+from drb_async.store import status, unchecked, viewing
+
+_PAGES_SHOWN = 15
 
 
 class Left(Struct, frozen=True):
@@ -43,6 +45,10 @@ def unfinished(db: Connection, grids: Sequence[Grid], tasks: Sequence[ShownTask]
 
 
 def failure_tables(db: Connection) -> Iterator[Table]:
+    if missing := unchecked.listed(db):
+        lines = ((page.url, page.detail, f"{page.pairs:,}") for page in missing[:_PAGES_SHOWN])
+        note = f"They enter no figure. unchecked.jsonl lists all {len(missing):,}."
+        yield table("Unchecked pages", ("Page", "Why", "Pairs"), lines, [note])
     if pages := status.pages_by_link(db):
         rows = ((LINK_WORDS[Link(link)], f"{size:,}") for link, size in pages.items())
         yield table("Pages", ("Outcome", "Pages"), rows)

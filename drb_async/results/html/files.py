@@ -34,9 +34,7 @@ def write_tasks(db: Connection, run: Run, folder: Folder) -> list[ShownTask]:
         opening = task.prompt[:_PROMPT_SHOWN] + ("…" if task.prompt[_PROMPT_SHOWN:] else "")
         file = write_file(folder, content, "task", (key,))
         shown.append(ShownTask(key, task.id, task.suite, task.language, task.topic, opening, file))
-    return sorted(
-        shown, key=lambda t: (t.suite == "own", t.suite, t.id.zfill(20) if t.id.isdecimal() else t.id, t.key)
-    )
+    return sorted(shown, key=lambda t: (t.suite, t.id.zfill(20) if t.id.isdecimal() else t.id, t.key))
 
 
 def write_agent(db: Connection, run: Run, agent: str, folder: Folder, panels: Mapping[str, Panel]) -> object:

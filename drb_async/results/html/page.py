@@ -11,11 +11,11 @@ from urllib.parse import urlencode
 
 import msgspec
 
+from drb_async.benchmarks import title_of
 from drb_async.errors import CAUSE_WORDS
-from drb_async.metrics.citations.panel import CitationPanel
 from drb_async.metrics.measure import Run
 from drb_async.metrics.panel import Panel
-from drb_async.metrics.race.panel import RacePanel
+from drb_async.metrics.registry import FAMILIES
 from drb_async.results import leaderboard
 from drb_async.results.display import counted
 from drb_async.results.folder import Folder
@@ -30,20 +30,22 @@ _HERE = Path(__file__).parent
 _STYLES = ("base", "controls", "tables", "charts", "report")
 # They become one module, so a name that one declares is known to the rest, and to the panels.
 _SCRIPTS = ("dom", "run", "parts", "blocks", "inline", "marking", "report", "tasks", "agent")
-_PANELS: dict[str, type[Panel]] = {"race": RacePanel, "citations": CitationPanel}
 
 
 def write_page(db: Connection, run: Run, summary: Summary, folder: Folder) -> None:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined  # only writing needs it
 
-    panels: dict[str, Panel] = {
-        name: _PANELS[name](db, run.metrics, partial(write_file, folder)) for name in run.methods
+    panels = {
+        name: family.panel(db, run.metrics, partial(write_file, folder))
+        for name, family in FAMILIES.items()
+        if family.panel and name in run.methods
     }
     tasks, by_task = write_tasks(db, run, folder), grids(run, summary)
     # Names are never keys, since JavaScript gives some keys a meaning of its own.
     agents = [(agent, write_agent(db, run, agent, folder, panels)) for agent in run.reports]
     shared = {name: panel.run() for name, panel in panels.items()}
-    data = {"agents": agents, "tasks": tasks, "grids": by_task, "panels": shared, "causes": CAUSE_WORDS}
+    words = {"causes": CAUSE_WORDS, "suites": [(b.suite, title_of(b.suite)) for b in summary.boards]}
+    data = {"agents": agents, "tasks": tasks, "grids": by_task, "panels": shared, **words}
     style, script = _style_and_script(panels.values())
     templates = Environment(
         loader=FileSystemLoader(_HERE / "templates"),

@@ -3,7 +3,7 @@
 const run = JSON.parse(document.getElementById("run").textContent);
 const agents = new Map(run.agents);
 const tasks = new Map(run.tasks.map((task) => [task.key, task]));
-const suites = [...new Set(run.tasks.map((task) => task.suite))];
+const suites = run.suites.map(([suite]) => suite);
 
 // What each family of metrics adds, by its name. Every part is optional:
 //   tab, title(report), pane(report)   a tab of the report view; with no `tab`, the first one
@@ -13,7 +13,7 @@ const suites = [...new Set(run.tasks.map((task) => task.suite))];
 const panels = new Map();
 
 const rowOf = (grid, agent) => grid.rows.find((row) => row.agent === agent);
-const suiteTitle = (suite) => `${suite[0].toUpperCase()}${suite.slice(1)} tasks`;
+const suiteTitle = (suite) => `${new Map(run.suites).get(suite)} tasks`;
 
 // A message for the reader, as opposed to a fault in this code.
 class Notice extends Error {}
