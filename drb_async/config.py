@@ -220,7 +220,6 @@ def _check_together(settings: Settings) -> None:
         raise UsageError("--combined: give two weights that sum to 1, such as 0.6,0.4.")
     if settings.metrics == ():
         raise UsageError("--metrics: none is named. Name one, or leave the option out.")
-    metrics = set(settings.metrics or ("race", "fact"))
     both = sorted(set(settings.agents) & set(settings.forget))
     contradictions = [
         (
@@ -229,10 +228,6 @@ def _check_together(settings: Settings) -> None:
         ),
         (settings.example and settings.reports, "--example has its own reports, and others are given too"),
         (both, f"--agents selects {', '.join(both)}, and --forget removes it"),
-        (
-            settings.combined and ("race" not in metrics or metrics == {"race"}),
-            "--combined needs RACE and citation accuracy, and --metrics leaves one out",
-        ),
     ]
     for clash, cause in contradictions:
         if clash:

@@ -83,7 +83,6 @@ def test_a_file_as_users_type_it_is_understood(load, toml, expected):
         ('deadline = "8"', "not a time"),
         ("refetch = true\noffline = true", "--refetch .* --offline"),
         ('agents = "a,b"\nforget = "b"', "--agents selects b"),
-        ('metrics = "fact"\ncombined = [0.5, 0.5]', "--combined needs RACE"),
     ],
 )
 def test_a_bad_option_is_named(load, toml, message):

@@ -14,7 +14,7 @@ SAMPLE_SIZE = 200
 
 def calibrate(options: dict[str, Any]) -> int:
     from drb_async.api.calibrating import measure_judge
-    from drb_async.cli.steps import steps_shown
+    from drb_async.cli.progress import steps_shown
 
     path = Path(options.pop("file")).expanduser()
     with warnings_shown(), steps_shown("claims") as on_step:

@@ -51,7 +51,7 @@ COMMANDS = (
         "outputs:import_results",
         "Read the official harness's results folder into --out.",
         (
-            Argument("source", "DIR", "The folder that holds race/ and fact/."),
+            Argument("source", "DIR", "The harness's results folder, or its checkout."),
             "out",
             Argument("--judge", "MODEL", "The model that judged the citations. Default: unknown."),
             Argument("--race-judge", "MODEL", "The model that scored RACE. Default: unknown."),

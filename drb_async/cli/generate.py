@@ -8,8 +8,8 @@ from typing import Any
 
 from drb_async.api import generating, ordering
 from drb_async.api.loop import run_blocking
+from drb_async.cli.progress import steps_shown
 from drb_async.cli.screen import download_bar, next_command, say, warnings_shown
-from drb_async.cli.steps import steps_shown
 from drb_async.reports.files import default_paths
 from drb_async.settings import Settings
 

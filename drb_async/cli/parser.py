@@ -140,7 +140,7 @@ def _without_command(words: Sequence[str]) -> NoReturn:
     listed = "\n".join(f"  {command.name:<14}{command.help}" for command in COMMANDS)
     print(
         f"usage: {PROGRAM} COMMAND [OPTIONS]\n\n"
-        f"Scores deep-research agents' reports: RACE, FACT and a citation audit.\n\n{listed}\n\n"
+        f"Scores the reports of deep-research agents, and checks their citations.\n\n{listed}\n\n"
         f"Try `{PROGRAM} run --example`. Each command has its own --help.\n"
         "Exit status: 0 complete; 2 bad usage, input or credentials;\n"
         "3 stopped at the budget or the deadline, or out of credit;\n"

@@ -8,11 +8,10 @@ from msgspec.structs import astuple
 from drb_async.api.running import preflight
 from drb_async.cli.screen import download_bar, duration, print_json, show
 from drb_async.config import load_settings
+from drb_async.metrics.registry import title_of
 from drb_async.results.display import counted, table
 from drb_async.settings import Settings
 from drb_async.sweep.plan import Plan, Range
-
-STAGES = {"race": "RACE", "citations": "Citations"}
 
 
 def plan(options: dict[str, Any]) -> int:
@@ -37,7 +36,7 @@ def plan(options: dict[str, Any]) -> int:
         "No citation",
     )
     rows = [(agent, *(f"{n:,}" for n in astuple(counts))) for agent, counts in made.agents.items()]
-    note = "Inherited: uncited sentences before a citation in their paragraph. Only the audit checks them."
+    note = "Inherited: uncited sentences before a citation in their paragraph."
     show(table("Still to evaluate", columns, rows, [note]), "")
     if made.urls:
         hosts = ", ".join(f"{host} ({count:,})" for host, count in made.busiest_hosts)
@@ -48,7 +47,7 @@ def plan(options: dict[str, Any]) -> int:
 
 
 def short_form(plan: Plan, settings: Settings) -> str:
-    lines = [f"{STAGES[family]}: {judge}" for family, judge in plan.judges.items()]
+    lines = [f"{title_of(family)}: {judge}" for family, judge in plan.judges.items()]
     left = f"{plan.reports_left:,} of " if plan.reports_left < plan.reports else ""
     needs = [_span(plan.calls, lambda calls: f"{max(1, calls):,.0f}") + " calls"] if plan.calls.high else []
     if plan.calls.high or plan.dollars.high:

@@ -6,10 +6,10 @@ from typing import Any
 
 from drb_async.api.loop import Watch, run_blocking
 from drb_async.api.running import finish, start
-from drb_async.cli.live import progress_shown
 from drb_async.cli.outputs import show_results
 from drb_async.cli.parser import PROGRAM
 from drb_async.cli.plan import short_form
+from drb_async.cli.progress import progress_shown
 from drb_async.cli.screen import download_bar, next_command, say, say_notices, warnings_shown
 from drb_async.config import load_settings
 from drb_async.settings import Settings

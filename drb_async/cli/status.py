@@ -5,12 +5,11 @@ from typing import Any
 
 from drb_async.cli.screen import counts, duration, print_json, show
 from drb_async.config import load_settings
+from drb_async.metrics.registry import title_of
 from drb_async.records.calls import ABOUT_UNKNOWN, Spending
 from drb_async.results.display import Table, table
 from drb_async.results.spending import spending_table
 from drb_async.sweep.status import Status, read_status
-
-_TITLES = {"race": "RACE", "fact": "FACT", "audit": "Audit", "citations": "FACT and audit"}
 
 
 def status(options: dict[str, Any]) -> int:
@@ -20,7 +19,7 @@ def status(options: dict[str, Any]) -> int:
         print_json(now)
         return 0
     show(_state(now), _money(now), _progress(now))
-    by_metric = {_TITLES.get(name, name): charge for name, charge in now.by_purpose.items()}
+    by_metric = {title_of(name): charge for name, charge in now.by_purpose.items()}
     kinds = {"Agent": now.by_agent, "Metric": by_metric, "Model": now.by_model}
     show(*(spending_table(kind, charges) for kind, charges in kinds.items() if charges), "")
     tallies = {
@@ -63,4 +62,4 @@ def _progress(now: Status) -> Table:
         )
         for agent, total in now.reports.items()
     ]
-    return table("Finished reports", ("Agent", *(_TITLES[m] for m in now.finished), "Left"), rows)
+    return table("Finished reports", ("Agent", *map(title_of, now.finished), "Left"), rows)

@@ -9,7 +9,6 @@ from drb_async.judges.providers.provider import Provider, Size
 from drb_async.records.scores import Effort, Method, Model
 from drb_async.settings import Settings
 
-SIZE: dict[str, Size] = {"citations": "small", "race": "large"}
 _DEFAULT_EFFORT: dict[Size, Effort] = {"small": "low", "large": "medium"}
 _WITH_DEFAULTS = {name: provider for name, provider in PROVIDERS.items() if provider.default_models}
 _FIRST_KEY, *_OTHER_KEYS = (provider.key_variable for provider in _WITH_DEFAULTS.values())

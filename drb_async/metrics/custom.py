@@ -6,21 +6,24 @@ import math
 import secrets
 import sys
 import traceback
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import SupportsFloat, overload
 
+from msgspec import Struct
+
 from drb_async.errors import Cause, StorageError, Unfinished, UsageError
 from drb_async.judges.tokens import estimate_tokens
 from drb_async.keys import without_keys
 from drb_async.metrics.context import Assignment, Context
+from drb_async.metrics.measure import Figure, Measure, Ratio, ReportResults, Tally
 from drb_async.metrics.protocol import Family, Metric
 from drb_async.records.calls import Load
 from drb_async.records.identity import digest
 from drb_async.records.reports import Report
-from drb_async.records.scores import NO_JUDGE, Method, Model, OwnFigures, Protocol
+from drb_async.records.scores import NO_JUDGE, Method, Model, Protocol
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredReport, StoredTask
 
@@ -31,6 +34,48 @@ _PACKAGE = str(Path(__file__).parents[1])
 _USUAL_REPLY_TOKENS = 200
 # By "module:name", so that a function from a notebook is found with no import.
 _DEFINED: dict[str, "OwnMetric"] = {}
+
+
+class OwnFigures(Struct, frozen=True):
+    """The `detail` of a user's metric. The first figure is the headline, and None enters no mean."""
+
+    figures: dict[str, float | None]
+
+
+class OwnMeasure(Measure):
+    """Built from stored results alone, so that reading a run never imports the user's code."""
+
+    _COLUMNS = 5
+
+    def __init__(self, metric: str, results: Iterable[OwnFigures]) -> None:
+        self.name, self.title, self.metrics = metric, metric, (metric,)
+        largest: dict[str, float] = {}
+        for result in results:
+            for name, value in result.figures.items():
+                largest[name] = max(largest.get(name, 0), abs(value or 0))
+        self.figures = {
+            name: Figure(
+                title=name,
+                heading=name if place < self._COLUMNS else "",
+                meaning="a mean over tasks",
+                ratios=(Ratio(f"sum {name}", f"tasks {name}"),),
+                unit="any",
+                places=max(1, 2 - math.floor(math.log10(size or 1))),
+                main=True,
+            )
+            for place, (name, size) in enumerate((largest or {"score": 0}).items())
+        }
+        self.missing = _tally(dict.fromkeys(self.figures, 0))
+
+    def tally(self, report: ReportResults) -> Tally | None:
+        return (
+            None if report.of[self.name].unfinished else _tally(report.detail(self.name, OwnFigures).figures)
+        )
+
+
+def _tally(figures: Mapping[str, float | None]) -> Tally:
+    given = {name: value for name, value in figures.items() if value is not None}
+    return {f"sum {name}": value for name, value in given.items()} | {f"tasks {name}": 1 for name in given}
 
 
 class _OwnFamily(Family):

@@ -13,7 +13,7 @@ from drb_async.judges.models import origin, substitutes
 from drb_async.metrics.measure import Measure, Run
 from drb_async.records.calls import Job
 from drb_async.records.reports import Report
-from drb_async.records.scores import Family, Metric, Model
+from drb_async.records.scores import Model
 from drb_async.reports.rows import Row
 
 AS_WRITTEN = "Import the file as the harness wrote it, or remove that row."
@@ -21,9 +21,7 @@ AS_WRITTEN = "Import the file as the harness wrote it, or remove that row."
 
 class HarnessMeasure(Measure):
     published = True
-    name: Metric
-    family: Family
-    judge_option: str  # the option of `import` that says who judged
+    family: str
     leaderboard_judge: Model
     rows_file: str  # in NAME/AGENT/
     repeated_rows: str  # how a task counts when an imported file has it twice

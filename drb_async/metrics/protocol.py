@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from drb_async.judges.providers.provider import Size
 from drb_async.metrics.context import Assignment, Context, Setup
+from drb_async.metrics.measure import Measure
 from drb_async.metrics.panel import Panel
 from drb_async.records.calls import Load
 from drb_async.records.scores import Method, Model, Protocol
@@ -45,6 +46,7 @@ class Metric(ABC):
     title: str
     family: Family
     detail: type[Struct]  # what `score` returns, and run.db keeps
+    measures: tuple[Measure, ...] = ()  # its ranked tables, the first under its own name
     needs: tuple[str, ...] = ()  # the metrics whose results it reads
     needs_tasks = False  # it reads more of a task than the report's prompt
 

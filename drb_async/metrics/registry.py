@@ -6,17 +6,32 @@ from difflib import get_close_matches
 from drb_async.errors import UsageError
 from drb_async.metrics import custom
 from drb_async.metrics.citations.metric import Audit, Fact
+from drb_async.metrics.combined import Combined
 from drb_async.metrics.protocol import Metric
 from drb_async.metrics.race.metric import Race
 
 # In the order of the outputs. A new metric is one more entry here.
 BUILT_IN: dict[str, Metric] = {metric.name: metric for metric in (Race(), Fact(), Audit())}
 FAMILIES = {metric.family.name: metric.family for metric in BUILT_IN.values()}
+MEASURES = [measure for metric in BUILT_IN.values() for measure in metric.measures]
+TOTALS = list(dict.fromkeys(measure.totals for measure in MEASURES if measure.totals))
 # Keys that stand beside a metric's name in summary.json and in the ledger.
 _TAKEN = {
-    *("absolute", "combined", "reports", "empty_reports", "mean_characters", "model", "depth"),
-    *("mean_searches", "same_maker_as", "criteria", "generate", "calibrate", *BUILT_IN, *FAMILIES),
+    *(*FAMILIES, *(measure.name for measure in MEASURES), *(totals.name for totals in TOTALS)),
+    *(Combined.name, "criteria", "generate", "calibrate"),
+    *("reports", "empty_reports", "mean_characters", "model", "depth", "mean_searches", "same_maker_as"),
 }
+
+
+def family_of(metric: str) -> str:
+    """A user's metric is a family of its own."""
+    return BUILT_IN[metric].family.name if metric in BUILT_IN else metric
+
+
+def title_of(name: str) -> str:
+    """Of a metric or a family."""
+    known = BUILT_IN.get(name) or FAMILIES.get(name)
+    return known.title if known else name
 
 
 def find(specs: Iterable[str]) -> dict[str, Metric]:

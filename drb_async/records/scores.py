@@ -8,15 +8,12 @@ from msgspec import Struct
 from drb_async.errors import Cause
 from drb_async.records.pages import Link
 
-Metric = str
-Family = str
 Protocol = Literal["fast", "official"]
 Evidence = Literal["passages", "whole", "first-5000"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 # Official and imported verdicts are `supported`, `unsupported` or `unknown`.
 Label = Literal["supported", "partial", "contradicted", "absent", "unsupported", "unknown"]
 
-FAMILY: dict[Metric, Family] = {"race": "race", "fact": "citations", "audit": "citations"}
 # After a colon, these choose a route. Anything else there, such as a size, makes another model.
 _ROUTE = re.compile(r":(latest|nitro|floor|free|online|exacto|thinking|extended|batch)$")
 _SNAPSHOT = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|\d\d-\d\d|\d\d-20\d\d|\d{4}|\d{6}|00\d)$")
@@ -65,35 +62,3 @@ class Checked(Struct, frozen=True):
     link: Link | None
     verdict: Verdict | None = None
     unfinished: Cause | None = None
-
-
-class CitationCounts(Struct, frozen=True):
-    """The `detail` of a finished `fact` or `audit` result."""
-
-    unresolved_markers: int = 0
-    uncited_sources: int = 0
-
-
-class CriterionScore(Struct, frozen=True):
-    dimension: str
-    criterion: str
-    weight: float  # the criterion's share of the task's total: these sum to 1
-    analysis: str
-    score: float
-    reference_score: float | None
-
-
-class RaceScore(Struct, frozen=True):
-    """The `detail` of a finished `race` result."""
-
-    # target / (target + reference) for each dimension and for "overall_score"; None with no reference.
-    relative: dict[str, float] | None
-    # The report's own weighted score from 0 to 10, with the same keys; None when no judge scored it here.
-    absolute: dict[str, float] | None = None
-    criteria: tuple[CriterionScore, ...] = ()
-
-
-class OwnFigures(Struct, frozen=True):
-    """The `detail` of a user's metric. The first figure is the headline, and None enters no mean."""
-
-    figures: dict[str, float | None]

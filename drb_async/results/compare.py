@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from drb_async.errors import UsageError
 from drb_async.judges.models import describe
 from drb_async.metrics.measure import Figure, Measure, Run, Tally
+from drb_async.metrics.registry import title_of
 from drb_async.records.pages import Link
 from drb_async.records.reports import OWN
 from drb_async.results.display import NOTHING, Table, counted, interval, number, some, table
 from drb_async.results.ranking import is_selected
 from drb_async.results.records import Difference, Estimate
 from drb_async.results.statistics import Sample, differences, estimate, rank_correlation, resample
-from drb_async.results.tallies import family_title, read_run
+from drb_async.results.tallies import read_run
 from drb_async.results.verdict_agreement import AGREEMENT, VerdictAgreement, verdict_agreement
 from drb_async.store import file, listing
 from drb_async.store.listing import StoredClaim
@@ -300,7 +301,7 @@ def _cautions(first: Run, second: Run, changed: bool) -> Iterator[str]:
         a, b = describe(method, first.judged_by[family]), describe(other, second.judged_by[family])
         if other != method or a != b:
             both = " The reports differ too, so a shift may come from either." if changed else ""
-            yield f"{family_title(family)}. A: {a}. B: {b}.{both}"
+            yield f"{title_of(family)}. A: {a}. B: {b}.{both}"
     for name, measure in first.measures.items():
         if name in second.measures and (a := measure.note(first)) != (b := measure.note(second)):
             yield f"{measure.title} is not measured alike, which moves it by itself. A: {a} B: {b}"

@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from drb_async.judges.models import describe
+from drb_async.metrics.registry import MEASURES, title_of
 from drb_async.results.display import counted, number, some
 from drb_async.results.records import Board, Summary
-from drb_async.results.tallies import MEASURES, family_title
 
 
 def method_notes(summary: Summary) -> list[str]:
     """The judges and protocol, and how to read the tables."""
     notes = []
     for family, method in summary.methods.items():
-        notes.append(f"{family_title(family)}: judged by {describe(method, summary.judged_by[family])}.")
+        notes.append(f"{title_of(family)}: judged by {describe(method, summary.judged_by[family])}.")
         if len(versions := [by for by in summary.judged_by[family] if method.judge.goes_by(by)]) > 1:
             notes.append(f"More than one version of {method.judge} answered: {', '.join(versions)}.")
     published = [measure.name for measure in MEASURES if measure.published]

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 
 from drb_async.benchmarks.drb import TASK_COUNT
 from drb_async.errors import Unfinished, UsageError
-from drb_async.judges.models import SIZE, parse_model
+from drb_async.judges.models import parse_model
 from drb_async.metrics.harness import HarnessMeasure
 from drb_async.metrics.measure import Run
+from drb_async.metrics.protocol import Family
+from drb_async.metrics.registry import FAMILIES, MEASURES
 from drb_async.records.calls import Job
 from drb_async.records.identity import public_id
 from drb_async.records.reports import OWN, Report, Task
@@ -22,11 +24,10 @@ from drb_async.reports.matching import Matcher
 from drb_async.reports.rows import read_rows
 from drb_async.results.display import counted, some
 from drb_async.results.folder import Folder, folder_names, json_lines, written_by_us
-from drb_async.results.tallies import MEASURES
 from drb_async.settings import Settings
 from drb_async.store import file, importing, listing, notes, reports, scores
 
-_MEASURES: list[HarnessMeasure] = [measure for measure in MEASURES if isinstance(measure, HarnessMeasure)]
+_MEASURES = [measure for measure in MEASURES if isinstance(measure, HarnessMeasure)]
 _UNKNOWN = Model("unknown")
 
 
@@ -73,7 +74,7 @@ def import_results(
 ) -> list[str]:
     """Returns what the user should know, such as which rows are missing. Bad input changes nothing.
 
-    `judges` has the models that the user named, by each measure's `judge_option`.
+    `judges` has the models that the user named, by each family's `judge_option`.
     """
     files, notices = _find(source)
     with file.changing(out) as db:
@@ -86,9 +87,8 @@ def import_results(
         earlier = {result.metric for result in listing.results(db)}
         new = dict.fromkeys(measure for measure, _, _ in files)
         for measure in new:
-            _remember(
-                db, out, measure, judges.get(measure.judge_option), joins_others=measure.name in earlier
-            )
+            family = FAMILIES[measure.family]
+            _remember(db, out, family, judges.get(family.judge_option), joins_others=measure.name in earlier)
         for measure, agent, path in files:
             notices += _import_file(db, measure, agent, path, known)
         reports.drop_unused_tasks(db)
@@ -133,21 +133,17 @@ def _refuse_to_mix(db: Connection, out: Path) -> None:
         )
 
 
-def _remember(
-    db: Connection, out: Path, measure: HarnessMeasure, spec: str | None, *, joins_others: bool
-) -> None:
-    family, option = measure.family, f"--{measure.judge_option.replace('_', '-')}"
-    new = Method(
-        "official", parse_model(spec, None, SIZE[family], Settings()) if spec else _UNKNOWN, imported=True
-    )
-    if joins_others and (old := notes.read(db).methods.get(family)) and old != new:
+def _remember(db: Connection, out: Path, family: Family, spec: str | None, *, joins_others: bool) -> None:
+    judge = parse_model(spec, None, family.size, Settings()) if spec else _UNKNOWN
+    new, option = Method("official", judge, imported=True), f"--{family.judge_option.replace('_', '-')}"
+    if joins_others and (old := notes.read(db).methods.get(family.name)) and old != new:
         same = f"leave out {option}" if old.judge == _UNKNOWN else f"pass {option} {old.judge}"
         raise UsageError(
             f"{out} holds other agents' results whose judge is {old.judge}, and this one is {new.judge}.\n"
             f"If it was the same judge, {same}. Otherwise pass another --out."
         )
     with notes.editing(db) as kept:
-        kept.methods[family] = new
+        kept.methods[family.name] = new
 
 
 def _import_file(

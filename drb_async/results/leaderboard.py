@@ -7,10 +7,10 @@ import msgspec
 
 from drb_async.benchmarks import title_of
 from drb_async.metrics.measure import Figure
+from drb_async.metrics.registry import TOTALS
 from drb_async.results.display import NOTHING, Table, counted, interval, number, table, with_margin
 from drb_async.results.footnotes import agent_notes, legend, method_notes, ranking_notes
 from drb_async.results.records import Board, Figures, Standing, Summary
-from drb_async.results.tallies import TOTALS
 
 __all__ = ["Table", "brief_tables", "detail_tables", "method_notes", "rows", "tables"]
 

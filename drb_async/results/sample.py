@@ -29,7 +29,9 @@ def write_sample(out: Path, path: Path, size: int, seed: int = 0) -> int:
         chosen = nsmallest(size, listing.judged_claims(db), key=lambda claim: digest(seed, *claim))
         rows = [_row(db, *claim) for claim in chosen]
     if not rows:
-        raise UsageError(f"{out}: no claim has a verdict on a readable page.\nRun FACT or the audit first.")
+        raise UsageError(
+            f"{out}: no claim has a verdict on a readable page.\nHave `run` judge citations first."
+        )
     try:
         with path.open("xb") as sample:
             sample.write(spreadsheet(_COLUMNS, rows))

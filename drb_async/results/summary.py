@@ -6,13 +6,14 @@ from sqlite3 import Connection
 from statistics import fmean
 
 from drb_async.judges.models import credited, maker, substitutes
-from drb_async.metrics.derived import Combined
+from drb_async.metrics.combined import Combined
 from drb_async.metrics.measure import Run
+from drb_async.metrics.registry import MEASURES, TOTALS, family_of
 from drb_async.records.calls import MICRO
 from drb_async.records.reports import OWN
 from drb_async.results.ranking import agents_in, rank, sheets
 from drb_async.results.records import AgentSummary, Board, Dollars, Standing, Summary
-from drb_async.results.tallies import MEASURES, TOTALS, family_of, read_run
+from drb_async.results.tallies import read_run
 from drb_async.store import ledger, notes
 
 __all__ = ["Summary", "summarise", "summary_of"]

@@ -7,34 +7,22 @@ from sqlite3 import Connection
 
 import msgspec
 
-from drb_async.metrics.citations.figures import AUDIT, FACT
-from drb_async.metrics.derived import Combined, Means, Numbers
+from drb_async.metrics.combined import Combined
+from drb_async.metrics.custom import OwnFigures, OwnMeasure
 from drb_async.metrics.measure import Measure, ReportResults, Run, Tally
-from drb_async.metrics.race.figures import ABSOLUTE, RACE
+from drb_async.metrics.registry import BUILT_IN, MEASURES, family_of
 from drb_async.records.identity import public_id
-from drb_async.records.scores import FAMILY, Method
 from drb_async.reports.matching import answered_otherwise
 from drb_async.store import answerers, listing, notes
 from drb_async.store.listing import StoredResult
 from drb_async.store.selections import Selections
 
-MEASURES = (RACE, ABSOLUTE, FACT, AUDIT)
-TOTALS = tuple(dict.fromkeys(measure.totals for measure in MEASURES if measure.totals))
-
-
-def family_of(metric: str) -> str:
-    return {str(name): family for name, family in FAMILY.items()}.get(metric, metric)
-
-
-def family_title(family: str) -> str:
-    return {"race": "RACE", "citations": "Citations"}.get(family, family)
-
 
 def read_run(db: Connection) -> Run:
     kept = notes.read(db)
     measures = _measures(kept.metrics, listing.results(db), kept.combined)
-    families = set(map(family_of, kept.metrics))
-    methods: dict[str, Method] = {f: method for f, method in kept.methods.items() if f in families}
+    families = dict.fromkeys(map(family_of, kept.metrics))
+    methods = {family: kept.methods[family] for family in families if family in kept.methods}
     tallies: dict[tuple[str, str, int], dict[str, Tally]] = defaultdict(dict)
     unfinished: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     wanted = (r for r in listing.results(db) if r.metric in kept.metrics and r.replicate < kept.replicates)
@@ -70,12 +58,11 @@ def read_run(db: Connection) -> Run:
 def _measures(
     metrics: Collection[str], results: Iterable[StoredResult], weights: tuple[float, float] | None
 ) -> dict[str, Measure]:
-    built_in = {metric for measure in MEASURES for metric in measure.metrics}
-    own: dict[str, list[Numbers]] = {metric: [] for metric in metrics if metric not in built_in}
+    own: dict[str, list[OwnFigures]] = {metric: [] for metric in metrics if metric not in BUILT_IN}
     for result in results if own else ():
         if result.metric in own and result.detail:
-            own[result.metric].append(msgspec.json.decode(result.detail, type=Numbers))
-    every = [*MEASURES, *(Means(*one) for one in own.items()), *([Combined(weights)] if weights else [])]
+            own[result.metric].append(msgspec.json.decode(result.detail, type=OwnFigures))
+    every = [*MEASURES, *(OwnMeasure(*one) for one in own.items()), *([Combined(weights)] if weights else [])]
     return {measure.name: measure for measure in every if {*measure.metrics} <= {*metrics}}
 
 

@@ -11,6 +11,7 @@ from drb_async.benchmarks import DRB, Progress, checkout_of
 from drb_async.errors import UsageError
 from drb_async.judges.models import KEYS_IN_WORDS, default_model, describe, parse_model
 from drb_async.judges.providers import provider_of
+from drb_async.metrics.combined import Combined
 from drb_async.metrics.context import Setup
 from drb_async.metrics.protocol import Family, Metric
 from drb_async.metrics.registry import BUILT_IN, FAMILIES, find, with_needs
@@ -73,6 +74,11 @@ def choose_methods(
     asked = find(settings.metrics or ())
     families = FAMILIES | {metric.family.name: metric.family for metric in asked.values()}
     chosen = {name: _method(family, settings, stored, as_if_keyed) for name, family in families.items()}
+    if asked and settings.combined and (lacking := {*Combined.metrics} - with_needs(asked.values()).keys()):
+        raise UsageError(
+            f"--combined needs {' and '.join(sorted(lacking))}, which --metrics leaves out.\n"
+            "Change one of the two, here or in drb.toml."
+        )
     notices: list[str] = []
     if not asked:
         asked, notices = _default_metrics(kept, settings, chosen)

@@ -4,19 +4,13 @@ from contextlib import contextmanager
 from random import Random
 
 from drb_async.errors import Cause, Unfinished
+from drb_async.metrics.citations.verdicts import CitationCounts
+from drb_async.metrics.race.arithmetic import CriterionScore, RaceScore
 from drb_async.records.calls import Job
 from drb_async.records.identity import task_key
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import DIMENSIONS, Claim, Criterion, Report, Rubric, Task
-from drb_async.records.scores import (
-    Checked,
-    CitationCounts,
-    CriterionScore,
-    Method,
-    Model,
-    RaceScore,
-    Verdict,
-)
+from drb_async.records.scores import Checked, Method, Model, Verdict
 from drb_async.store import file, notes, pages, reports, scores
 
 SCORES = (*DIMENSIONS, "overall_score")

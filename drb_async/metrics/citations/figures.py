@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from drb_async.errors import UNCHECKED, Cause, Unfinished
 from drb_async.metrics.citations import validated
-from drb_async.metrics.citations.verdicts import plain_label
+from drb_async.metrics.citations.verdicts import CitationCounts, plain_label
 from drb_async.metrics.harness import HarnessMeasure
 from drb_async.metrics.measure import Figure, Measure, Ratio, ReportResults, Run, Strips, Tally, total
 from drb_async.records.calls import Job
 from drb_async.records.pages import DEAD, KEPT_OUT, Link
 from drb_async.records.reports import Report
-from drb_async.records.scores import CitationCounts, Model
+from drb_async.records.scores import Model
 from drb_async.reports.rows import Row
 from drb_async.store import listing
 from drb_async.store.listing import StoredClaim
@@ -143,7 +143,7 @@ class Fact(HarnessMeasure):
     label = "Citation accuracy"
     figures = _FACT_FIGURES
     totals, scatter = _TOTALS, ("citation_accuracy", "effective_citations")
-    judge_option, leaderboard_judge = "judge", Model("openai", "gpt-5.4-mini", "low")
+    leaderboard_judge = Model("openai", "gpt-5.4-mini", "low")
     rows_file, repeated_rows = "validated.jsonl", "by its first row"
 
     def tally(self, report: ReportResults) -> Tally | None:

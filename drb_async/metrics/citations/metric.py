@@ -9,15 +9,16 @@ from drb_async import keys
 from drb_async.benchmarks.drb.harness import Stage, read_prompts
 from drb_async.errors import Unfinished, UsageError
 from drb_async.judges.models import KEYS_IN_WORDS, default_model
-from drb_async.metrics.citations import check, estimate, question
+from drb_async.metrics.citations import check, estimate, figures, question
 from drb_async.metrics.citations.official import estimate as official_estimate
 from drb_async.metrics.citations.official import validation
 from drb_async.metrics.citations.official.extraction import extract_claims
 from drb_async.metrics.citations.panel import CitationPanel
+from drb_async.metrics.citations.verdicts import CitationCounts
 from drb_async.metrics.context import Assignment, Context, Services, Setup
 from drb_async.metrics.protocol import Family, Metric
 from drb_async.records.calls import Load
-from drb_async.records.scores import LOCAL, NO_JUDGE, CitationCounts, Method, Model, Protocol
+from drb_async.records.scores import LOCAL, NO_JUDGE, Method, Model, Protocol
 from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredReport, StoredTask
@@ -50,6 +51,7 @@ class _CitationFamily(Family):
 
 class Fact(Metric):
     name, title, family, detail = "fact", "FACT", _CitationFamily(), CitationCounts
+    measures = (figures.FACT,)
 
     def obstacle(self, method: Method) -> str:
         if method.protocol == "official" and method.judge == LOCAL:
@@ -86,6 +88,7 @@ class Fact(Metric):
 
 class Audit(Metric):
     name, title, family, detail = "audit", "Audit", Fact.family, CitationCounts
+    measures = (figures.AUDIT,)
     needs = ("fact",)
 
     def obstacle(self, method: Method) -> str:

@@ -8,13 +8,13 @@ from typing import Any
 from msgspec import Struct
 
 from drb_async.errors import Cause, Unfinished, UsageError
-from drb_async.metrics.citations.verdicts import plain_label
+from drb_async.metrics.citations.verdicts import CitationCounts, plain_label
 from drb_async.metrics.harness import AS_WRITTEN
 from drb_async.records.calls import Job
 from drb_async.records.identity import page_url, public_id
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim, Report
-from drb_async.records.scores import Checked, CitationCounts, Verdict
+from drb_async.records.scores import Checked, Verdict
 from drb_async.reports.rows import Row
 from drb_async.store import listing, pages, scores
 from drb_async.store.listing import StoredClaim

@@ -19,6 +19,13 @@ Outcome = Verdict | Unfinished | None
 _STRENGTH = ("absent", "partial", "contradicted", "supported")
 
 
+class CitationCounts(Struct, frozen=True):
+    """The `detail` of a finished `fact` or `audit` result."""
+
+    unresolved_markers: int = 0
+    uncited_sources: int = 0
+
+
 def plain_label(verdict: Label | None) -> Label:
     """A verdict in FACT's three labels."""
     if verdict is None or verdict == "unknown":

@@ -5,10 +5,28 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from drb_async.records.reports import DIMENSIONS, Rubric
-from drb_async.records.scores import CriterionScore, RaceScore
 
 OVERALL = "overall_score"
 FIGURES = (*DIMENSIONS, OVERALL)
+
+
+class CriterionScore(Struct, frozen=True):
+    dimension: str
+    criterion: str
+    weight: float  # the criterion's share of the task's total: these sum to 1
+    analysis: str
+    score: float
+    reference_score: float | None
+
+
+class RaceScore(Struct, frozen=True):
+    """The `detail` of a finished `race` result."""
+
+    # target / (target + reference) for each dimension and for "overall_score"; None with no reference.
+    relative: dict[str, float] | None
+    # The report's own weighted score from 0 to 10, with the same keys; None when no judge scored it here.
+    absolute: dict[str, float] | None = None
+    criteria: tuple[CriterionScore, ...] = ()
 
 
 class Mark(Struct, frozen=True):

@@ -9,10 +9,11 @@ from typing import Any, Literal
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.metrics.harness import AS_WRITTEN, HarnessMeasure
 from drb_async.metrics.measure import Figure, Files, Measure, Ratio, ReportResults, Run, Strips, Tally, total
+from drb_async.metrics.race.arithmetic import RaceScore
 from drb_async.records.calls import Job
 from drb_async.records.identity import public_id
 from drb_async.records.reports import DIMENSIONS, OWN, Report
-from drb_async.records.scores import Model, RaceScore
+from drb_async.records.scores import Model
 from drb_async.reports.rows import Row
 from drb_async.reports.tasks import rubric_row
 from drb_async.store import reports
@@ -25,7 +26,6 @@ _WORDS = {  # title, heading and meaning
     "instruction_following": ("Instruction following", "Instr.", "how well it follows the instructions"),
     "readability": ("Readability", "Read.", "how easy it is to read"),
 }
-SCORES = tuple(_WORDS)
 _LINES = {name: _WORDS[name][0].title() for name in DIMENSIONS} | {"overall_score": "Overall Score"}
 
 
@@ -68,7 +68,7 @@ class Relative(HarnessMeasure):
     name, title, metrics, family = "race", "RACE", ("race",), "race"
     figures, level = _figures("mean"), 0.5
     strips = Strips("RACE by dimension", "The dashed line at 50 is the reference.", DIMENSIONS)
-    judge_option, leaderboard_judge = "race_judge", Model("openai", "gpt-5.5", "medium")
+    leaderboard_judge = Model("openai", "gpt-5.5", "medium")
     rows_file, repeated_rows = "raw_results.jsonl", "by the mean of its rows"
 
     def covers(self, run: Run, task: StoredTask) -> bool:
@@ -113,12 +113,12 @@ class Relative(HarnessMeasure):
     def read(self, db: Connection, job: Job, row: Row, *, repeated: bool) -> RaceScore | Unfinished:
         if row.find("error"):
             return Unfinished(Cause.PROVIDER, str(row.get("error"))[:200])
-        return RaceScore({name: _score(row, name) for name in SCORES})
+        return RaceScore({name: _score(row, name) for name in _WORDS})
 
     def merged(self, outcomes: Sequence[RaceScore | Unfinished]) -> RaceScore | Unfinished:
         found = [one.relative for one in outcomes if isinstance(one, RaceScore) and one.relative]
         return (
-            RaceScore({name: fmean(one[name] for one in found) for name in SCORES}) if found else outcomes[0]
+            RaceScore({name: fmean(one[name] for one in found) for name in _WORDS}) if found else outcomes[0]
         )
 
 

@@ -10,10 +10,10 @@ from drb_async.judges.prompts import in_order, numbered, strict_object, tagged
 from drb_async.judges.reasoning import output_cap
 from drb_async.judges.tokens import estimate_tokens
 from drb_async.judges.wire import Request
-from drb_async.metrics.race.arithmetic import Mark, race_score
+from drb_async.metrics.race.arithmetic import Mark, RaceScore, race_score
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import Rubric, Task
-from drb_async.records.scores import Model, RaceScore
+from drb_async.records.scores import Model
 
 VERSION = 1  # raise it when scores would change
 _COMPARE = Path(__file__).with_name("compare.txt").read_text("utf-8")

@@ -12,12 +12,13 @@ from drb_async.errors import UsageError
 from drb_async.judges.models import KEYS_IN_WORDS
 from drb_async.metrics.context import Assignment, Context, Setup
 from drb_async.metrics.protocol import Family, Metric
-from drb_async.metrics.race import arithmetic, judging, rubric
+from drb_async.metrics.race import arithmetic, figures, judging, rubric
+from drb_async.metrics.race.arithmetic import RaceScore
 from drb_async.metrics.race.official import cleaning, scoring
 from drb_async.metrics.race.panel import RacePanel
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import Rubric
-from drb_async.records.scores import LOCAL, NO_JUDGE, Method, Model, Protocol, RaceScore
+from drb_async.records.scores import LOCAL, NO_JUDGE, Method, Model, Protocol
 from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
 from drb_async.store import listing, notes
@@ -59,6 +60,7 @@ class _RaceFamily(Family):
 
 class Race(Metric):
     name, title, family, detail = "race", "RACE", _RaceFamily(), RaceScore
+    measures = figures.RACE, figures.ABSOLUTE
     needs_tasks = True
 
     def obstacle(self, method: Method) -> str:

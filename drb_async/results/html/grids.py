@@ -6,12 +6,12 @@ from typing import Literal
 from msgspec import Struct
 
 from drb_async.metrics.measure import Measure, Run, Tally
+from drb_async.metrics.registry import family_of
 from drb_async.records.reports import Suite
 from drb_async.results.display import counted, interval, number, some
 from drb_async.results.leaderboard import shown_figures
 from drb_async.results.ranking import Sheet, sheets, why_unfinished
 from drb_async.results.records import Board, Summary
-from drb_async.results.tallies import family_of
 
 
 class Cell(Struct, frozen=True, omit_defaults=True):

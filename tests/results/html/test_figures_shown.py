@@ -5,9 +5,9 @@ import json
 import pytest
 
 from drb_async.errors import Cause
+from drb_async.metrics.race.arithmetic import CriterionScore
 from drb_async.records.calls import Attempt, Bill, Job
 from drb_async.records.reports import Origin
-from drb_async.records.scores import CriterionScore
 from drb_async.results.harness import import_results
 from drb_async.store import ledger
 from tests.fakes.runs import SCORES, building, fill

@@ -7,10 +7,10 @@ import pytest
 from aiohttp import web
 
 from drb_async.errors import Cause, Unfinished
+from drb_async.metrics.race.arithmetic import CriterionScore
 from drb_async.records.calls import Job
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Task
-from drb_async.records.scores import CriterionScore
 from drb_async.results.outputs import write_outputs
 from drb_async.store import pages, reports, scores
 from tests.fakes.runs import building, cited

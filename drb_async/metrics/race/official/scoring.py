@@ -13,10 +13,10 @@ from drb_async.judges.judge import Judge
 from drb_async.judges.reasoning import output_cap
 from drb_async.judges.tokens import estimate_tokens
 from drb_async.judges.wire import Request
-from drb_async.metrics.race.arithmetic import Mark, race_score
+from drb_async.metrics.race.arithmetic import Mark, RaceScore, race_score
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import DIMENSIONS, Rubric, Task
-from drb_async.records.scores import Model, RaceScore
+from drb_async.records.scores import Model
 
 VERSION = 1  # raise it when cleaning or scoring would change results
 _Score = Annotated[float, msgspec.Meta(ge=0, le=10)]

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from drb_async.metrics.panel import Write
+from drb_async.metrics.race.arithmetic import CriterionScore, RaceScore
 from drb_async.records.reports import DIMENSIONS
-from drb_async.records.scores import CriterionScore, RaceScore
 from drb_async.store import viewing
 
 _FULL_MARKS = 10

@@ -1,20 +1,24 @@
-"""Progress while a run works: a live display on a terminal, and a plain line now and then elsewhere."""
+"""Progress while a command works: a live display on a terminal, and a plain line now and then elsewhere."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
+from rich import progress
 from rich.console import Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from drb_async.cli.plan import STAGES
+from drb_async.api.tally import OnStep, Step
 from drb_async.cli.screen import duration, errors, say
+from drb_async.metrics.registry import title_of
 from drb_async.records.calls import MICRO
 from drb_async.sweep.session import Progress, Sweep
+
+_SECONDS_BETWEEN_LINES = 10
 
 
 @asynccontextmanager
@@ -52,7 +56,7 @@ async def _log(sweep: Sweep, began: float) -> None:
 
 
 def _stages(now: Progress) -> list[tuple[str, int, int]]:
-    return [(STAGES[family], done, total) for family, (done, total) in now.reports.items() if total]
+    return [(title_of(family), done, total) for family, (done, total) in now.reports.items() if total]
 
 
 def _work(now: Progress) -> str:
@@ -77,3 +81,26 @@ def _time(sweep: Sweep, now: Progress, began: float) -> str:
         planned - elapsed, elapsed / 2
     )
     return f"about {duration(left)} left"
+
+
+@contextmanager
+def steps_shown(things: str) -> Iterator[OnStep]:
+    columns = (progress.BarColumn(), "{task.description}", progress.TimeElapsedColumn())
+    bar = progress.Progress(*columns, console=errors, transient=True, redirect_stdout=False)
+    line, next_line = bar.add_task(""), 0.0
+
+    def on_step(step: Step) -> None:
+        nonlocal next_line
+        words = f"{step.done:,} of {step.total:,} {things}; {step.spending}"
+        if errors.is_terminal:
+            bar.update(line, completed=step.done, total=step.total, description=words)
+            bar.start()
+        elif time.monotonic() >= next_line:
+            next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+            say(words)
+
+    try:
+        yield on_step
+    finally:
+        if bar.live.is_started:
+            bar.stop()
