@@ -92,7 +92,8 @@ async def test_a_pages_own_requests_cannot_lead_inside(run, site, inside, chromi
         with pytest.raises(BlockingIOError):
             udp.recv(1)
     assert (stayed.text, left.link) == (FACT, Link.REFUSED)
-    assert (site.hits["/ran"], site.hits["/hop"], site.hits["/inside"]) == (1, 1, 0)
+    # Chromium may ask for a script twice: ahead of the parser, and again when that has failed.
+    assert site.hits.keys() & {"/ran", "/hop", "/inside"} == {"/ran", "/hop"}
 
 
 async def test_a_browser_that_does_not_start_leaves_the_page_unfinished(run, site, chromium):
