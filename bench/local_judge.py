@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from drb_async.judges.entailment.download import fetch_model
-from drb_async.judges.entailment.model import EntailmentModel, Reading
+from drb_async.judges.entailment.model import Entailment, EntailmentModel
 from drb_async.metrics.citations.local import decision
 from drb_async.metrics.citations.local.findings import Findings, examine
 from drb_async.metrics.citations.local.lexicon import Lexicon
@@ -25,7 +25,7 @@ from drb_async.metrics.citations.local.source import IndexedPage
 # Each set's weight in the fit. WiCE is most like the real job, with whole pages; ExpertQA is held out.
 SETS = {"wice": 1.5, "citecheck": 1.0, "factcheck-bench": 1.0, "expertqa": 0.0}
 FOLDS, REPEATS = 5, 10
-Case = tuple[Findings, Reading]
+Case = tuple[Findings, Entailment]
 
 
 def labelled(path: Path) -> list[dict[str, str]]:
@@ -63,11 +63,11 @@ def balanced_accuracy(said: np.ndarray, truth: np.ndarray) -> float:
     return float(said[truth].mean() + (~said[~truth]).mean()) / 2
 
 
-def main(data: Path, readings: shelve.Shelf[Reading], threads: int) -> None:
+def main(data: Path, readings: shelve.Shelf[Entailment], threads: int) -> None:
     model = EntailmentModel(fetch_model(None), threads)
     lexicon = Lexicon(model)
 
-    def read(passage: str, claim: str) -> Reading:
+    def read(passage: str, claim: str) -> Entailment:
         key = json.dumps([passage, claim])
         if key not in readings:
             readings[key] = model.read(passage, claim)

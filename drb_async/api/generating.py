@@ -16,9 +16,9 @@ from drb_async.generation import files
 from drb_async.generation.files import Agent, Row
 from drb_async.generation.writing import request_for, write_reports
 from drb_async.hub.hub import Hub
+from drb_async.judges.concurrency import each
 from drb_async.judges.judge import Judge
 from drb_async.judges.providers import provider_of
-from drb_async.judges.siblings import each
 from drb_async.records.calls import MICRO
 from drb_async.records.identity import digest, task_key
 from drb_async.records.reports import Task

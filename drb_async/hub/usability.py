@@ -2,7 +2,7 @@
 
 from drb_async.errors import Cause, Unfinished
 
-Lane = tuple[str, bool]  # a model, and whether its calls are long: it may manage one kind and not the other
+Lane = tuple[str, str]  # `Attempt.lane`
 
 # Requests in a row with nothing usable: from a model that never gave a usable reply, and from one that did.
 AT_FIRST, LATER = 8, 32

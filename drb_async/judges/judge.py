@@ -153,7 +153,7 @@ class Judge:
             str(self.model),
             worst_case=self.price.worst_case(request, tier),
             tokens=max(request.max_output, estimate_tokens(request.system + request.shared + request.prompt)),
-            long=question.job.purpose != "citations" and not question.probe,
+            long=question.job.long and not question.probe,
             number=len(question.failures) + 1,
             outsized=most_tokens(request) > OUTSIZED,
             probe=question.probe,

@@ -3,9 +3,30 @@
 import msgspec
 
 from drb_async.judges.wire import Request
+from drb_async.records.scores import Effort, Model
 
 OUTSIZED = 300_000  # bytes of a prompt or characters of a report: several times the longest usual one
 _FRAMING = 300  # role markers, and the words in which a provider presents the schema
+# Tokens of thought, as (expected, allowed). The first are assumed. A model may think with no effort sent.
+_REASONING: dict[Effort | None, tuple[int, int]] = {
+    None: (0, 2_000),
+    "none": (0, 0),
+    "minimal": (50, 500),
+    "low": (200, 2_000),
+    "medium": (1_500, 6_000),
+    "high": (4_000, 16_000),
+    "xhigh": (10_000, 32_000),
+    "max": (20_000, 48_000),
+}
+
+
+def expected_reasoning(model: Model) -> int:
+    return _REASONING[model.effort][0]
+
+
+def output_cap(model: Model, reply_tokens: int) -> int:
+    """It is reserved in full, so it starts modest. A cut-off reply is asked for with twice as much."""
+    return _REASONING[model.effort][1] + reply_tokens
 
 
 def estimate_tokens(text: str) -> int:

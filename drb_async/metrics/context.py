@@ -11,10 +11,10 @@ from msgspec import Struct
 from drb_async.benchmarks.drb.harness import Prompts
 from drb_async.errors import Cause, Unfinished
 from drb_async.hub.hub import Hub
+from drb_async.judges.concurrency import attempt, finished
 from drb_async.judges.judge import Judge
 from drb_async.judges.prompts import strict_schema, tagged
-from drb_async.judges.reasoning import output_cap
-from drb_async.judges.siblings import attempt, finished
+from drb_async.judges.tokens import output_cap
 from drb_async.judges.wire import Request
 from drb_async.records.calls import Job
 from drb_async.records.identity import page_url

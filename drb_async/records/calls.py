@@ -20,6 +20,7 @@ class Job(Struct, frozen=True):
     rank: int = 0  # its task's place in the sweep: lower goes first
     replicate: int = 0
     draw: int = 0  # raised by --force, so that the memo misses
+    long: bool = True  # a large model's calls take long and cost much
 
 
 class Usage(Struct, frozen=True):
@@ -53,8 +54,9 @@ class Attempt(Struct, frozen=True):
     probe: bool = False  # asks only whether the service is back
 
     @property
-    def lane(self) -> tuple[str, bool]:
-        return self.model, self.long
+    def lane(self) -> tuple[str, str]:
+        """A model may manage one kind of request and not another."""
+        return self.model, "probe" if self.probe else self.job.purpose
 
 
 class Signal(StrEnum):

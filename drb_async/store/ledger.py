@@ -103,12 +103,11 @@ def models_that_answered(db: Connection) -> dict[str, set[str]]:
     return seen
 
 
-def proven_lanes(db: Connection) -> set[tuple[str, bool]]:
-    """The models that have given a usable reply, each with whether the call was a long one."""
-    rows = db.execute(
-        "SELECT DISTINCT model, purpose != 'citations' FROM attempts WHERE key IN (SELECT key FROM replies)"
+def proven_lanes(db: Connection) -> set[tuple[str, str]]:
+    """The models that have given a usable reply, each with the purpose."""
+    return set(
+        db.execute("SELECT DISTINCT model, purpose FROM attempts WHERE key IN (SELECT key FROM replies)")
     )
-    return {(model, bool(long)) for model, long in rows}
 
 
 def cut_offs(db: Connection) -> dict[str, int]:

@@ -147,12 +147,12 @@ def todos_of(
     for metric in wanted.values():
         if metric.name not in finished or any(metrics[name].family.name in due for name in metric.needs):
             due.append(metric.family.name)
-    for family in dict.fromkeys(metric.family.name for metric in wanted.values()):
+    for family, size in {metric.family.name: metric.family.size for metric in wanted.values()}.items():
         if family in due:
             # Its finished metrics are scored again too, from the cache, so that all rest on one pass.
             own = (m for m in metrics.values() if m.family.name == family and m.name in (*wanted, *finished))
             yield Todo(
-                replace(job, purpose=family, draw=report.draws.get(family, 0)),
+                replace(job, purpose=family, draw=report.draws.get(family, 0), long=size == "large"),
                 {metric.name: fingerprints.of(metric, task, report) for metric in own},
                 report.agent == fingerprints.reference_agent,
             )

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 
 from drb_async.judges.prices import Price
-from drb_async.judges.reasoning import expected_reasoning
+from drb_async.judges.tokens import expected_reasoning
 from drb_async.metrics.context import Assignment
 from drb_async.metrics.protocol import Metric
 from drb_async.records.calls import Load, Tier, Usage

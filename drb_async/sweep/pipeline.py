@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from drb_async.errors import Cause, StorageError, Unfinished
 from drb_async.hub.hub import Hub, holding
+from drb_async.judges.concurrency import attempt, each
 from drb_async.judges.judge import Judge
-from drb_async.judges.siblings import attempt, each
 from drb_async.judges.tokens import OUTSIZED
 from drb_async.metrics.context import Assignment, Context, Services
 from drb_async.records.calls import Job

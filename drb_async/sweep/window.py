@@ -12,7 +12,7 @@ from anyio.streams.memory import MemoryObjectReceiveStream
 from drb_async.errors import Unfinished
 from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub
-from drb_async.judges.siblings import attempt
+from drb_async.judges.concurrency import attempt
 from drb_async.records.reports import Extraction, Report
 from drb_async.reports.markdown import extraction
 from drb_async.sweep.agenda import Work

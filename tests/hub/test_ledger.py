@@ -17,7 +17,8 @@ CAP = 1_000
 
 
 def attempt(worst_case, rank=0, key="key", long=False):
-    return Attempt(key, Job("agent", "task", "citations", rank), "model", worst_case, long=long)
+    job = Job("agent", "task", "race" if long else "citations", rank)
+    return Attempt(key, job, "model", worst_case, long=long)
 
 
 def hub_in(out, **options):

@@ -19,7 +19,7 @@ CLS, SEP, SPACE = 1, 2, 260
 LONGEST = 512
 
 
-class Reading(Struct, frozen=True):
+class Entailment(Struct, frozen=True):
     """Two probabilities. What they leave is that the passage settles nothing."""
 
     entailed: float
@@ -59,11 +59,11 @@ class EntailmentModel:
     def vectors(self, tokens: Sequence[int]) -> NDArray[np.float32]:
         return self._table[list(tokens)].astype(np.float32)
 
-    def read(self, passage: str, claim: str) -> Reading:
+    def read(self, passage: str, claim: str) -> Entailment:
         """One pair a call: on a CPU a batch is no quicker, and its padding would tie results together."""
         hypothesis = self.tokens(claim)[: LONGEST // 2]
         premise = self.tokens(passage)[: LONGEST - 3 - len(hypothesis)]
         embeddings = self.vectors([CLS, *premise, SEP, *hypothesis, SEP])
         logits = self._session.run(None, {"embeddings": embeddings})[0][0]
         entailed, _, contradicted = np.exp(logits - np.logaddexp.reduce(logits)).tolist()
-        return Reading(entailed, contradicted)
+        return Entailment(entailed, contradicted)

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from drb_async.errors import Unfinished, UsageError
-from drb_async.judges.siblings import attempt, each
+from drb_async.judges.concurrency import attempt, each
 from drb_async.metrics.citations.check import Checker
 from drb_async.metrics.citations.verdicts import Outcome
 from drb_async.records.calls import Job

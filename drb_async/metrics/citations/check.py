@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from drb_async.errors import UNCHECKED, Cause, Unfinished
 from drb_async.hub.hub import Hub
+from drb_async.judges.concurrency import attempt, each, finished
 from drb_async.judges.judge import Judge
-from drb_async.judges.siblings import attempt, each, finished
 from drb_async.metrics.citations.hosted import HostedJudge
 from drb_async.metrics.citations.verdicts import (
     CitationJudge,

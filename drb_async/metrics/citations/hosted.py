@@ -6,8 +6,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from drb_async.errors import Cause, Unfinished
+from drb_async.judges.concurrency import attempt, each, in_groups
 from drb_async.judges.judge import Judge
-from drb_async.judges.siblings import attempt, each, in_groups
 from drb_async.metrics.citations.evidence import FIRST, WIDER, Evidence
 from drb_async.metrics.citations.passages import Passage
 from drb_async.metrics.citations.question import Answer, Question

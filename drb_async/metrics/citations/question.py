@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from drb_async.judges.prompts import in_order, inert, numbered, strict_object
-from drb_async.judges.reasoning import output_cap
+from drb_async.judges.tokens import output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.citations.passages import Passage
 from drb_async.records.reports import Claim

@@ -7,8 +7,7 @@ import msgspec
 
 from drb_async.judges.judge import Judge
 from drb_async.judges.prompts import in_order, numbered, strict_object, tagged
-from drb_async.judges.reasoning import output_cap
-from drb_async.judges.tokens import estimate_tokens
+from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.race.arithmetic import Mark, RaceScore, race_score
 from drb_async.records.calls import Job, Load

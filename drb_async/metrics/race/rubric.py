@@ -7,11 +7,10 @@ from typing import Annotated
 
 import msgspec
 
+from drb_async.judges.concurrency import each
 from drb_async.judges.judge import Judge
 from drb_async.judges.prompts import strict_object, tagged
-from drb_async.judges.reasoning import output_cap
-from drb_async.judges.siblings import each
-from drb_async.judges.tokens import estimate_tokens
+from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import DIMENSIONS, Criterion, Rubric, Task

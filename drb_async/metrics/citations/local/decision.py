@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 
-from drb_async.judges.entailment.model import Reading
+from drb_async.judges.entailment.model import Entailment
 from drb_async.metrics.citations.local.conflicts import Conflict
 from drb_async.metrics.citations.local.findings import Findings
 from drb_async.records.scores import Label, Verdict
 
-Read = Callable[[str, str], Reading]
-UNREAD = Reading(entailed=0, contradicted=0)
-BEST_CASE = Reading(entailed=1, contradicted=0)
+Read = Callable[[str, str], Entailment]
+UNREAD = Entailment(entailed=0, contradicted=0)
+BEST_CASE = Entailment(entailed=1, contradicted=0)
 
 # One for each of `signals`, fitted by bench/local_judge.py. A positive sum means supported.
 WEIGHTS = (-4.02, 5.66, -0.88, 1.22, -1.04)
@@ -19,11 +19,11 @@ CERTAIN = 0.99  # from here on, the model needs no help from overlap
 RELEVANT = 0.35  # the share of a claim that a page on its subject holds
 
 
-def signals(findings: Findings, reading: Reading) -> tuple[float, ...]:
+def signals(findings: Findings, reading: Entailment) -> tuple[float, ...]:
     return 1, findings.coverage, bool(findings.missing_names), reading.entailed, reading.contradicted
 
 
-def consult(findings: Findings, read: Read) -> Reading:
+def consult(findings: Findings, read: Read) -> Entailment:
     if findings.verbatim or (findings.conflict and findings.conflict.kind in ("number", "order")):
         return UNREAD
     if findings.translated or (_score(findings, BEST_CASE, WEIGHTS) > 0 and not findings.missing_numbers):
@@ -33,7 +33,7 @@ def consult(findings: Findings, read: Read) -> Reading:
     return read(findings.closest, findings.claim) if worth_it else UNREAD
 
 
-def ruling(findings: Findings, reading: Reading) -> Label | None:
+def ruling(findings: Findings, reading: Entailment) -> Label | None:
     """The cases that are too plain to weigh."""
     if findings.verbatim:
         return "supported"
@@ -48,7 +48,7 @@ def ruling(findings: Findings, reading: Reading) -> Label | None:
     return "supported" if complete and reading.entailed > CERTAIN else None
 
 
-def label(findings: Findings, reading: Reading, weights: Sequence[float] = WEIGHTS) -> Label:
+def label(findings: Findings, reading: Entailment, weights: Sequence[float] = WEIGHTS) -> Label:
     if ruled := ruling(findings, reading):
         return ruled
     score = _score(findings, reading, weights)
@@ -60,7 +60,7 @@ def label(findings: Findings, reading: Reading, weights: Sequence[float] = WEIGH
     return "partial" if score > PARTIAL else "absent"
 
 
-def barred(findings: Findings, reading: Reading) -> bool:
+def barred(findings: Findings, reading: Entailment) -> bool:
     """Whatever the sum, support needs every number, and the model's assent to a copy with a word changed."""
     changed = findings.missing_words or reading.contradicted > 0.1
     altered_copy = findings.closeness > 0.85 and changed and reading.entailed < 0.1
@@ -80,16 +80,16 @@ def decide(findings: Findings, read: Read) -> Verdict:
     return Verdict(found, True, _reason(found, findings, reading), findings.evidence)
 
 
-def _score(findings: Findings, reading: Reading, weights: Sequence[float]) -> float:
+def _score(findings: Findings, reading: Entailment, weights: Sequence[float]) -> float:
     return math.fsum(w * signal for w, signal in zip(weights, signals(findings, reading), strict=True))
 
 
-def _conflict(findings: Findings, reading: Reading) -> Conflict | None:
+def _conflict(findings: Findings, reading: Entailment) -> Conflict | None:
     """The model may overrule one, as it does for "President Lee" against "Anna Lee"."""
     return findings.conflict if reading.entailed < 0.8 else None
 
 
-def _denied(findings: Findings, reading: Reading) -> bool:
+def _denied(findings: Findings, reading: Entailment) -> bool:
     """The further the passage is from the claim, the surer the model must be."""
     if findings.translated:
         sure = 0.5 if findings.missing_numbers else 0.9
@@ -99,7 +99,7 @@ def _denied(findings: Findings, reading: Reading) -> bool:
     return findings.coverage > 0.95 and reading.contradicted > 0.95
 
 
-def _reason(found: Label, findings: Findings, reading: Reading) -> str:
+def _reason(found: Label, findings: Findings, reading: Entailment) -> str:
     if findings.verbatim:
         return "The page says this word for word."
     if conflict := _conflict(findings, reading):

@@ -10,9 +10,9 @@ import msgspec
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub, holding
+from drb_async.judges.concurrency import in_groups
 from drb_async.judges.entailment.download import fetch_model
 from drb_async.judges.entailment.model import EntailmentModel
-from drb_async.judges.siblings import in_groups
 from drb_async.metrics.citations.local.decision import decide
 from drb_async.metrics.citations.local.findings import examine
 from drb_async.metrics.citations.local.lexicon import Lexicon

@@ -9,10 +9,9 @@ from typing import Annotated
 import msgspec
 
 from drb_async.benchmarks.drb.harness import Prompts, json_in
+from drb_async.judges.concurrency import each
 from drb_async.judges.judge import MOST_OUTPUT, Judge
-from drb_async.judges.reasoning import output_cap
-from drb_async.judges.siblings import each
-from drb_async.judges.tokens import estimate_tokens
+from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.citations.official.addresses import Addresses
 from drb_async.records.calls import Job

@@ -9,9 +9,9 @@ import msgspec
 
 from drb_async.benchmarks.drb.harness import Prompts, json_in
 from drb_async.errors import Cause, Unfinished
+from drb_async.judges.concurrency import attempt, each, finished
 from drb_async.judges.judge import Judge
-from drb_async.judges.reasoning import output_cap
-from drb_async.judges.siblings import attempt, each, finished
+from drb_async.judges.tokens import output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.citations.official.extraction import listed
 from drb_async.records.calls import Job

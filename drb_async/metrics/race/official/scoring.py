@@ -10,8 +10,7 @@ import msgspec
 
 from drb_async.benchmarks.drb.harness import Prompts, json_in
 from drb_async.judges.judge import Judge
-from drb_async.judges.reasoning import output_cap
-from drb_async.judges.tokens import estimate_tokens
+from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.race.arithmetic import Mark, RaceScore, race_score
 from drb_async.records.calls import Job, Load
