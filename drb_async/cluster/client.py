@@ -23,6 +23,7 @@ from drb_async.cluster.worker import versions
 from drb_async.errors import Cause, StorageError, Unfinished, UsageError
 from drb_async.hub.hub import Hub
 from drb_async.hub.leases import holder
+from drb_async.metrics.custom import OwnMetric
 from drb_async.settings import Settings
 from drb_async.sweep.agenda import Work
 from drb_async.sweep.methods import Methods
@@ -63,13 +64,14 @@ async def _opened(
     hub: Hub, settings: Settings, methods: Methods, window: int, *, check: bool
 ) -> AsyncIterator["_Cluster"]:
     target = parse_cluster(settings.cluster or "")
+    own = {name: one.copy() for name, one in methods.loaded().items() if isinstance(one, OwnMetric)}
     async with AsyncExitStack() as stack:
         stack.enter_context(closing(_DaskLog()))
         if isinstance(target, int):
             client = await _connected(stack, *await stack.enter_async_context(local_cluster(target, hub)))
         else:
             client = await _connected(stack, target)
-        greeting = (msgspec.to_builtins(settings, enc_hook=str), methods, check)
+        greeting = (msgspec.to_builtins(settings, enc_hook=str), methods, own, check)
         cluster = _Cluster(client, hub, greeting, window, target if isinstance(target, int) else None)
         stack.push_async_callback(cluster.close)
         yield cluster

@@ -120,7 +120,9 @@ class _Run:
             self._leave()
             raise UsageError("This machine cannot reach it.\nOpen its port, which `--worker-port` fixes.")
         caller = self._caller.result()
-        options, methods, check = await caller.call("greet")
+        options, methods, own, check = await caller.call("greet")
+        for name, copy in own.items():
+            methods.specs[name] = await asyncio.to_thread(copy.load)  # its imports may be slow
         given = msgspec.convert(options, Settings, dec_hook=lambda kind, path: kind(path))
         settings, hub = replace(given, cluster=None), cast(Hub, Proxy(caller))
         fetching = methods.fetching(settings)

@@ -1,6 +1,7 @@
 """A metric that a user writes as one function."""
 
 import inspect
+import linecache
 import logging
 import math
 import secrets
@@ -9,7 +10,9 @@ import traceback
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
+from importlib.util import decode_source
 from pathlib import Path
+from types import ModuleType
 from typing import SupportsFloat, overload
 
 from msgspec import Struct
@@ -99,13 +102,25 @@ class OwnMetric(Metric):
         self._function, self._has_raised = function, False
         # The whole file, since its prompts and helpers count too. With no file, as in a notebook, each
         # definition is a new version, and the cache makes that free.
-        self._source = secrets.token_hex()
+        self._source, self._text = secrets.token_hex(), b""
+        self._path = inspect.unwrap(function).__code__.co_filename
         with suppress(OSError):
-            self._source = digest(Path(function.__code__.co_filename).read_bytes())
+            self._text = Path(self._path).read_bytes()
+            self._source = digest(self._text)
         _DEFINED[str(self)] = self
 
     def __str__(self) -> str:
         return f"{self._function.__module__}:{self.name}"
+
+    def copy(self) -> "Copy":
+        """Raises UsageError unless running its file would define it again and do no more."""
+        module = self._function.__module__
+        if module == "__main__" or not self._text or self._function.__qualname__ != self.name:
+            raise UsageError(
+                f"{self.name} is defined in a script, a notebook or a function, so workers cannot load it.\n"
+                "Put it in a file of its own, and import it from there."
+            )
+        return Copy(module, self.name, self._path, self._text)
 
     def identity(self, method: Method) -> object:
         return None  # whoever edits their metric wants its results again, with no --rejudge
@@ -129,6 +144,29 @@ class OwnMetric(Metric):
             about = f"{self.name} failed on report {context.report.id} of {context.report.agent}"
             log.log(level, "%s.\n%s", about, _own_traceback(error))
             raise Unfinished(Cause.OWN_METRIC, without_keys(f"{self.name}: {error!r}")[:200]) from None
+
+
+class Copy(Struct, frozen=True):
+    """A metric's file, for a worker that may lack it or have another version. Pickling empties Structs."""
+
+    module: str
+    name: str
+    path: str
+    text: bytes
+
+    def load(self) -> str:
+        """Returns its "module:name" on this machine."""
+        module = ModuleType(f"{self.module}_{digest(self.text)}")
+        if (spec := f"{module.__name__}:{self.name}") not in _DEFINED:
+            module.__file__, module.__package__ = self.path, self.module.rpartition(".")[0]
+            sys.modules[module.__name__] = module
+            linecache.cache[self.path] = (0, None, decode_source(self.text).splitlines(True), self.path)
+            try:
+                exec(compile(self.text, self.path, "exec"), vars(module))
+            except (Exception, SystemExit) as error:
+                _DEFINED.pop(spec, None)
+                raise UsageError(f"It cannot load {self.name}.\n{_own_traceback(error)}") from None
+        return spec
 
 
 @overload

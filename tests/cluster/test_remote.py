@@ -15,6 +15,7 @@ from drb_async import UsageError
 from drb_async.cluster import client
 from tests.fakes.provider import KEY
 from tests.fakes.web import as_pdf, reply
+from tests.metrics.test_custom import MINE, figures
 
 JUDGES = {"judge": "openai:gpt-5.4-mini", "race_judge": "openai:gpt-5.5"}
 
@@ -125,6 +126,35 @@ def test_broken_connection_to_a_living_worker_is_made_again(study, dask, monkeyp
     monkeypatch.setattr(client, "SILENCE_SECONDS", 0.5)
     with pytest.raises(UsageError, match="cannot reach it"):
         study.evaluate(out="next", cluster=dask.address)
+
+
+def test_workers_run_the_users_own_metric_as_it_is_now(study, dask):
+    study.fill(agents=1, tasks=2)
+    dask.worker()
+
+    def run(source):
+        (study.folder / "mine.py").write_text(source)
+        process = study.start("run", "--metrics", "mine:manners", "--cluster", dask.address)
+        return " ".join("".join(process.communicate(timeout=120)).split()), process.returncode
+
+    (dask.folder / "mine.py").write_text(MINE.replace("- 10", "- 999"))
+    for change, mean in (("- 10", -8.5), ("+ 100", 101.5)):
+        assert run(MINE.replace("- 10", change))[1] == 0
+        assert figures(study, "manners")["sum"] == mean
+    assert study.provider.count == 2
+
+    shown, status = run(MINE.replace("- 10", "/ 0"))
+    assert (status, "int(report.id) / 0" in shown) == (4, True)
+    (study.folder / "helper.py").touch()
+    shown, status = run(f"import helper\n{MINE}")
+    assert (status, "No module named 'helper'" in shown) == (2, True)
+
+    @drb_async.metric
+    async def inner(report, context):
+        return {"one": 1}
+
+    with pytest.raises(UsageError, match="a file of its own"):
+        study.evaluate(metrics=[inner], cluster=dask.address)
 
 
 def test_dead_scheduler_ends_the_run(study, dask):
