@@ -74,11 +74,11 @@ class Synthetic:
             for n, path in enumerate(paths, 1)
         ]
         listed = "\n".join(entry.format(**source) for source in fields) if entry else ""
-        room = prose.count(characters - len(listed))
+        wanted = prose.count(characters - len(listed))
         again = [n for n in range(sources) for _ in range(skewed(random, 2, 9, 25) - 1)]
-        cited = [*range(sources), *again[: max(0, int(room * _CITED) - sources)]]
+        cited = [*range(sources), *again[: max(0, int(wanted * _CITED) - sources)]]
         sentences = [self._claim(paths[n], prose, random) + marker.format(**fields[n]) for n in cited]
-        sentences += [prose.any(random) for _ in range(room - len(cited))]
+        sentences += [prose.any(random) for _ in range(wanted - len(cited))]
         random.shuffle(sentences)
         blocks = [f"# {prose.any(random)[:40]}", *_blocks(sentences, prose, random)]
         heading = "## Sources" if prose.language == "en" else "## 参考文献"

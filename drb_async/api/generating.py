@@ -1,4 +1,4 @@
-"""Having a model write reports, through the cap and the memo of the --out that will judge them."""
+"""Having a model write reports, through the cap and the cache of the --out that will judge them."""
 
 import math
 from collections.abc import Callable

@@ -55,8 +55,8 @@ def _block(table: Table, places: Sequence[int], gap: int, *, stacked: bool) -> l
     def line(cells: Sequence[str]) -> str:
         padded = []
         for place, cell in zip(places, cells, strict=True):
-            room = " " * (widths[place] - cell_len(cell))
-            padded.append(cell + room if place < table.labels else room + cell)
+            padding = " " * (widths[place] - cell_len(cell))
+            padded.append(cell + padding if place < table.labels else padding + cell)
         return (" " * gap).join(padded).rstrip()
 
     upwards = (reversed(wrapped(table.columns[place], widths[place]).split("\n")) for place in places)

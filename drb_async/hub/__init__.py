@@ -1,1 +1,1 @@
-"""What all workers share: the memo, the ledger and the limits. The hub sends nothing."""
+"""What all workers share: the cache, the ledger and the limits. The hub sends nothing."""

@@ -77,7 +77,7 @@ class Dispatcher:
         self.in_flight: Counter[str] = Counter()
         self.stopped: Unfinished | None = None
         self.drained = asyncio.Event()  # stopped, and nothing that we pay for is in flight
-        self.capped = 0  # the worst case of the dearest call that the cap has refused
+        self.capped = 0  # the worst case of the most expensive call that the cap has refused
 
     @property
     def calls_out(self) -> int:

@@ -19,7 +19,7 @@ class Job(Struct, frozen=True):
     purpose: str  # a `Family`, "criteria", "generate" or "calibrate"
     rank: int = 0  # its task's place in the sweep: lower goes first
     replicate: int = 0
-    draw: int = 0  # raised by --force, so that the memo misses
+    draw: int = 0  # raised by --force, so that the cache misses
     long: bool = True  # a large model's calls take long and cost much
 
 

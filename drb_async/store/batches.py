@@ -85,7 +85,7 @@ def arrivals(db: Connection, key: str) -> list[tuple[int, str]]:
 
 def accept(db: Connection, key: str, id: int, reply: str) -> None:
     db.execute("UPDATE attempts SET key = ? WHERE id = ?", (key, id))  # its key may be of format 1
-    ledger.memoise(db, id, reply)
+    ledger.cache_reply(db, id, reply)
     db.execute("DELETE FROM arrivals WHERE key = ?", (key,))
 
 

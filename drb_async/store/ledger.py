@@ -1,4 +1,4 @@
-"""The ledger's rows, and the memo of replies that they paid for."""
+"""The ledger's rows, and the cache of replies that they paid for."""
 
 import time
 from sqlite3 import Connection
@@ -45,7 +45,7 @@ def reserve(db: Connection, id: int, attempt: Attempt, batch: str | None = None)
 
 
 def settle(db: Connection, id: int, bill: Bill, reply: str | None = None) -> None:
-    """A reply enters the memo in the same transaction as its cost."""
+    """A reply enters the cache in the same transaction as its cost."""
     usage = bill.usage
     db.execute(
         """UPDATE attempts SET state = ?, cost = ?, ended = ?, answered_by = ?, tier = ?, tokens_in = ?,
@@ -61,10 +61,10 @@ def settle(db: Connection, id: int, bill: Bill, reply: str | None = None) -> Non
         ),
     )
     if reply is not None:
-        memoise(db, id, reply)
+        cache_reply(db, id, reply)
 
 
-def memoise(db: Connection, id: int, reply: str) -> None:
+def cache_reply(db: Connection, id: int, reply: str) -> None:
     db.execute(
         """REPLACE INTO replies
            SELECT key, coalesce(answered_by, ''), coalesce(cost, 0), ? FROM attempts WHERE id = ?""",

@@ -41,7 +41,7 @@ class Ending(Struct, frozen=True):
 
 
 def ending(db: Connection, left: Sequence[Work], plan: Plan, stop: Unfinished | None, refused: int) -> Ending:
-    """`plan` is that of the work `left`. `refused` is the dearest worst case that did not fit."""
+    """`plan` is that of the work `left`. `refused` is the most expensive worst case that did not fit."""
     if not left:
         counted = "1 report" if plan.reports == 1 else f"{plan.reports:,} reports"
         return Ending(COMPLETE, f"Complete: {counted}, {plan.spent_in_words()} in all.")

@@ -21,7 +21,7 @@ class Look(Struct, frozen=True):
     each_further_claim: int
     slack: float  # a page within this multiple of the size goes whole, which rules out a further call
     whole_if_foreign: int  # so does one this long in another language, where words cannot find the evidence
-    if_quoted: float  # the part of its room that a claim needs when one passage has nearly all its words
+    if_quoted: float  # the part of its allowance that a claim needs when one passage has nearly all its words
 
     def size(self, claims: int) -> int:
         return self.first_claim + self.each_further_claim * (claims - 1)
@@ -58,13 +58,13 @@ class Evidence:
             return self.whole()
         chosen = {0}
         for claim in claims:
-            room = self._room(claim, look, size) / len(claims)
+            allowance = self._allowance(claim, look, size) / len(claims)
             for number in (self._translated.get(claim) or self._ranking(claim)).order():
-                if room <= 0:
+                if allowance <= 0:
                     break
                 if number not in chosen:
                     chosen.add(number)
-                    room -= page.size_of(number)
+                    allowance -= page.size_of(number)
         return Excerpt(page.quote(chosen), whole=len(chosen) == len(page))
 
     def needs_translation(self, claims: Sequence[Claim]) -> bool:
@@ -74,7 +74,7 @@ class Evidence:
     def search_also(self, claim: Claim, translation: str) -> None:
         self._translated[claim] = self._page.ranking(Claim(f"{translation} {claim.text}", None))
 
-    def _room(self, claim: Claim, look: Look, size: int) -> float:
+    def _allowance(self, claim: Claim, look: Look, size: int) -> float:
         if self._is_foreign(claim):
             return max(size, look.whole_if_foreign / 2)
         return size * look.if_quoted if self._ranking(claim).matched >= _QUOTED else size

@@ -66,13 +66,15 @@ class Scatter(Struct, frozen=True):
 
     @property
     def labels(self) -> list[tuple[int, int]]:
-        """How many pixels from each point its number goes: the first of the corners with the most room."""
+        """How many pixels from each point its number goes: the first corner with the most clearance."""
         width, height = _SCATTER_PIXELS
         points = [((x.at or 0) * width / 100, (y.at or 0) * -height / 100) for x, y in self.points.values()]
         taken, offsets = list(points), []
         for x, y in points:
-            room = {(dx, dy): min(math.dist((x + dx, y + dy), at) for at in taken) for dx, dy in _CORNERS}
-            offsets.append(max(room, key=lambda corner: round(room[corner])))
+            clearance = {
+                (dx, dy): min(math.dist((x + dx, y + dy), at) for at in taken) for dx, dy in _CORNERS
+            }
+            offsets.append(max(clearance, key=lambda corner: round(clearance[corner])))
             taken.append((x + offsets[-1][0], y + offsets[-1][1]))
         return offsets
 

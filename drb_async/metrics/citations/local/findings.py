@@ -103,12 +103,12 @@ def _choose(source: IndexedPage, weights: Floats, held: Floats, favour: Floats) 
 def _excerpt(source: IndexedPage, chosen: list[int]) -> str:
     """As many of the chosen sentences as the model has time for, in the page's order."""
     kept: list[int] = []
-    room = MOST_TOKENS
+    tokens_left = MOST_TOKENS
     for place in chosen:
         size = len(source.lexicon.model.tokens(source.sentences[place]))
-        if size <= room or not kept:
+        if size <= tokens_left or not kept:
             kept.append(place)
-            room -= size
+            tokens_left -= size
     return " ".join(source.sentences[place] for place in sorted(kept))
 
 

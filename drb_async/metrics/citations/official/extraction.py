@@ -39,8 +39,8 @@ async def extract_claims(
         return [claims[n - 1] for n in await judge.ask(job, request, partial(read_kept, len(claims)))]
 
     text = with_sources(report)
-    room = output_cap(judge.model, 2_000 + max(2 * reply_tokens(by_code), estimate_tokens(text)))
-    request = Request(prompts.fill("extract", language, report_text=text), min(MOST_OUTPUT, room))
+    limit = output_cap(judge.model, 2_000 + max(2 * reply_tokens(by_code), estimate_tokens(text)))
+    request = Request(prompts.fill("extract", language, report_text=text), min(MOST_OUTPUT, limit))
     extracted = await judge.ask(job, request, partial(json_in, kind=list[_Cited]))
 
     addresses = Addresses(text, by_code)

@@ -32,8 +32,8 @@ async def clean_report(judge: Judge, job: Job, prompts: Prompts, language: str, 
 
     async def clean(start: int, end: int, halvings: int) -> None:
         chunk = article[start:end]
-        room = min(MOST_OUTPUT, output_cap(judge.model, 500 + estimate_tokens(chunk) * 5 // 4))
-        request = Request(prompts.fill("clean", language, article=chunk), room)
+        limit = min(MOST_OUTPUT, output_cap(judge.model, 500 + estimate_tokens(chunk) * 5 // 4))
+        request = Request(prompts.fill("clean", language, article=chunk), limit)
         try:
             text = await judge.ask(job, request, partial(_whole, letters(prose[start:end])))
         except Unfinished as failure:

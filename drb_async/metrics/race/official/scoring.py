@@ -52,8 +52,8 @@ async def score_report(
         article_2=task.reference,
         criteria_list=json.dumps(criteria, ensure_ascii=False, indent=2),
     )
-    room = output_cap(judge.model, 2 * _TOKENS_A_MARK * len(rubric.criteria))
-    return await judge.ask(job, Request(prompt, room), partial(read_scores, rubric))
+    limit = output_cap(judge.model, 2 * _TOKENS_A_MARK * len(rubric.criteria))
+    return await judge.ask(job, Request(prompt, limit), partial(read_scores, rubric))
 
 
 def read_scores(rubric: Rubric, reply: str) -> RaceScore:
