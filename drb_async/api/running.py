@@ -21,8 +21,8 @@ from drb_async.sweep.example import keep_apart, with_example
 from drb_async.sweep.intake import ReportSource
 from drb_async.sweep.methods import choose_methods, key_notices
 from drb_async.sweep.pipeline import Pipeline
-from drb_async.sweep.plan import Plan, make_plan
-from drb_async.sweep.prepare import pages_to_refetch, prepare
+from drb_async.sweep.plan import Plan, make_plan, prepare_or_refuse
+from drb_async.sweep.prepare import pages_to_refetch
 from drb_async.sweep.session import Sweep, open_sweep
 
 Rows = Iterable[Mapping[str, Any]]
@@ -78,7 +78,7 @@ def preflight(
         keep_apart(db, settings)
         methods = choose_methods(db, settings, as_if_keyed=True)
         notices = [*key_notices(db, settings, methods), *methods.notices]
-        prepared = prepare(db, settings, methods, source, on_download)
+        prepared = prepare_or_refuse(db, settings, methods, source, on_download)
         todo = agenda(db, prepared.scope, pages_to_refetch(db, settings, prepared.scope))
         plan = make_plan(db, settings, prepared.scope, todo)
         return replace(plan, problems=[*prepared.notices, *plan.problems], notices=notices)

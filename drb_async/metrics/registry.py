@@ -9,6 +9,8 @@ from drb_async.metrics.citations.metric import Audit, Fact
 from drb_async.metrics.combined import Combined
 from drb_async.metrics.protocol import Metric
 from drb_async.metrics.race.metric import Race
+from drb_async.records.identity import digest
+from drb_async.records.scores import Method
 
 # In the order of the outputs. A new metric is one more entry here.
 BUILT_IN: dict[str, Metric] = {metric.name: metric for metric in (Race(), Fact(), Audit())}
@@ -32,6 +34,16 @@ def title_of(name: str) -> str:
     """Of a metric or a family."""
     known = BUILT_IN.get(name) or FAMILIES.get(name)
     return known.title if known else name
+
+
+def version_of(family: str, method: Method) -> str:
+    """Today's `Method.version`. It is empty for a user's metric, whose results an edit simply reopens."""
+    identities = {digest(m.identity(method)) for m in BUILT_IN.values() if m.family.name == family}
+    return digest(sorted(identities))[:12] if identities else ""
+
+
+def is_older(family: str, method: Method) -> bool:
+    return not method.imported and method.version != version_of(family, method)
 
 
 def find(specs: Iterable[str]) -> dict[str, Metric]:

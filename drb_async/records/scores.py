@@ -46,6 +46,7 @@ class Method(Struct, frozen=True, omit_defaults=True):
     skip_cleaning: bool = False  # RACE
     prompts: str = ""  # official: the hash of the harness's prompts
     imported: bool = False
+    version: str = ""  # a hash of our prompts' text and our parsers' versions
 
 
 class Verdict(Struct, frozen=True):

@@ -300,6 +300,8 @@ def _cautions(first: Run, second: Run, changed: bool) -> Iterator[str]:
             continue
         a, b = describe(method, first.judged_by[family]), describe(other, second.judged_by[family])
         if other != method or a != b:
+            if a == b:
+                a, b = f"{a}, version {method.version}", f"{b}, version {other.version}"
             both = " The reports differ too, so a shift may come from either." if changed else ""
             yield f"{title_of(family)}. A: {a}. B: {b}.{both}"
     for name, measure in first.measures.items():

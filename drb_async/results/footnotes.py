@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from drb_async.judges.models import describe
-from drb_async.metrics.registry import MEASURES, title_of
+from drb_async.metrics.registry import MEASURES, is_older, title_of
 from drb_async.results.display import counted, number, some
 from drb_async.results.records import Board, Summary
 
@@ -14,6 +14,10 @@ def method_notes(summary: Summary) -> list[str]:
     notes = []
     for family, method in summary.methods.items():
         notes.append(f"{title_of(family)}: judged by {describe(method, summary.judged_by[family])}.")
+        if is_older(family, method):
+            notes.append(
+                f"{title_of(family)}: made by an older method. `run --rejudge` replaces the results."
+            )
         if len(versions := [by for by in summary.judged_by[family] if method.judge.goes_by(by)]) > 1:
             notes.append(f"More than one version of {method.judge} answered: {', '.join(versions)}.")
     published = [measure.name for measure in MEASURES if measure.published]

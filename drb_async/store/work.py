@@ -30,6 +30,15 @@ def discard(db: Connection, stale: Iterable[tuple[str, str, int, str]]) -> None:
             )
 
 
+def without_fingerprint(db: Connection) -> list[tuple[str, str, str]]:
+    return db.execute("SELECT DISTINCT agent, task, metric FROM results WHERE fingerprint = ''").fetchall()
+
+
+def set_fingerprint(db: Connection, agent: str, task: str, metric: str, fingerprint: str) -> None:
+    query = "UPDATE results SET fingerprint = ? WHERE agent = ? AND task = ? AND metric = ?"
+    db.execute(query, (fingerprint, agent, task, metric))
+
+
 def clear(db: Connection) -> None:
     """Leaves only the ledger and the replies that it paid for."""
     for table in ("reports", "tasks", "pages", "unchecked", "notes"):

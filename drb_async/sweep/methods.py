@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from drb_async.benchmarks import DRB, Progress, checkout_of
 from drb_async.errors import UsageError
@@ -14,7 +15,7 @@ from drb_async.judges.providers import provider_of
 from drb_async.metrics.combined import Combined
 from drb_async.metrics.context import Setup
 from drb_async.metrics.protocol import Family, Metric
-from drb_async.metrics.registry import BUILT_IN, FAMILIES, find, with_needs
+from drb_async.metrics.registry import BUILT_IN, FAMILIES, find, version_of, with_needs
 from drb_async.records.scores import LOCAL, NO_JUDGE, Method, Model
 from drb_async.settings import Settings
 from drb_async.store import file, notes, work
@@ -26,6 +27,7 @@ class Methods(Struct, frozen=True):
     specs: dict[str, str]  # by the name of each metric that was asked for: how --metrics spells it
     setups: dict[str, Setup]  # by family, for those that this command works on
     notices: tuple[str, ...] = ()
+    replaces: tuple[str, ...] = ()  # in words: stored results by another method, which take --rejudge
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -58,7 +60,7 @@ class Methods(Struct, frozen=True):
     def without(self, names: set[str]) -> "Methods":
         specs = {name: spec for name, spec in self.specs.items() if name not in names}
         families = {metric.family.name for metric in with_needs(find(specs.values()).values()).values()}
-        return Methods(specs, {name: s for name, s in self.setups.items() if name in families}, self.notices)
+        return replace(self, specs=specs, setups={n: s for n, s in self.setups.items() if n in families})
 
 
 def choose_methods(
@@ -95,12 +97,15 @@ def choose_methods(
         for name, family in families.items()
         if any(metric.family is family for metric in needed)
     }
+    replaces = []
     for name, setup in setups.items():
-        old = stored.get(name)
-        if old and old != setup.method and work.has_results(db, name):
-            _require_rejudge(settings, families[name], old, setup.method)
+        new = replace(setup.method, version=version_of(name, setup.method))
+        setups[name] = replace(setup, method=new)
+        if (old := stored.get(name)) and old != new and work.has_results(db, name):
+            replaces.append(_difference(settings, families[name], old, new))
     specs = {name: name if name in BUILT_IN else str(metric) for name, metric in asked.items()}
-    return Methods(specs, setups, (*(n for setup in setups.values() for n in setup.notices), *notices))
+    notices = [*(notice for setup in setups.values() for notice in setup.notices), *notices]
+    return Methods(specs, setups, tuple(notices), tuple(replaces))
 
 
 def key_notices(db: Connection, settings: Settings, priced: Methods) -> list[str]:
@@ -196,11 +201,10 @@ def _default_metrics(
     return {metric.name: metric for metric in able}, notices
 
 
-def _require_rejudge(settings: Settings, family: Family, old: Method, new: Method) -> None:
-    if not settings.rejudge:
-        raise UsageError(
-            f"{settings.out} holds {family.holds} by {describe(old)},\n"
-            f"and this command asks for {describe(new)}.\n"
-            "Add --rejudge to replace them, which keeps the pages and the ledger. "
-            f"To keep both, pass another --out with --reuse {settings.out}."
+def _difference(settings: Settings, family: Family, old: Method, new: Method) -> str:
+    held = f"{settings.out} holds {family.holds} by"
+    if replace(old, version=new.version) == new:
+        return (
+            f"{held} an older method: the prompts, or the code that reads reports and replies, have changed."
         )
+    return f"{held} {describe(old)},\nand this command asks for {describe(new)}."

@@ -7,6 +7,8 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
+from drb_async.benchmarks import Progress
+from drb_async.errors import UsageError
 from drb_async.judges.models import describe
 from drb_async.judges.providers import provider_of
 from drb_async.records.calls import MICRO, Load, Spending
@@ -17,8 +19,10 @@ from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
 from drb_async.store import ledger, pages, reports, work
 from drb_async.sweep import costs
-from drb_async.sweep.agenda import Scope, Work
-from drb_async.sweep.prepare import pages_to_refetch
+from drb_async.sweep.agenda import Scope, Work, agenda
+from drb_async.sweep.intake import ReportSource
+from drb_async.sweep.methods import Methods
+from drb_async.sweep.prepare import Prepared, pages_to_refetch, prepare
 from drb_async.web.setup import reads_with_jina, uses_jina
 
 # How far below and above the middle estimate calls, dollars and time may fall.
@@ -27,6 +31,7 @@ LOW, HIGH = 0.72, 1.42
 SECONDS_A_CALL, TOKENS_READ_A_SECOND, LOCAL_CLAIMS_A_SECOND, SECONDS_A_PAGE = 0.5, 20_000, 5, 3
 TOKENS_WRITTEN_A_SECOND = {"large": 70, "small": 160}
 READER_MICRO_DOLLARS_A_PAGE = 400
+QUICK_PLAN_REPORTS = 24
 
 
 class Range(Struct, frozen=True):
@@ -123,6 +128,23 @@ def make_plan(
             *tally.faults,
             *(_unread_citations(tally.agents) if scope.methods.following_citations() else ()),
         ],
+    )
+
+
+def prepare_or_refuse(
+    db: Connection, settings: Settings, methods: Methods, source: ReportSource, on_download: Progress | None
+) -> Prepared:
+    """Replacing results takes --rejudge. To price that it is done, and the refusal undoes the transaction."""
+    prepared = prepare(db, settings, methods, source, on_download)
+    if settings.rejudge or not methods.replaces:
+        return prepared
+    plan = make_plan(db, settings, prepared.scope, agenda(db, prepared.scope), QUICK_PLAN_REPORTS)
+    dollars = f"about ${plan.dollars.low:,.2f} to ${plan.dollars.high:,.2f}"
+    cost = f"{dollars}, or less where a stored reply still fits" if plan.dollars.high else "only time"
+    raise UsageError(
+        "\n".join(methods.replaces) + "\nThey stay as they are, and `report` shows them. "
+        f"Add --rejudge to replace them, which keeps the pages and the ledger.\nThat would cost {cost}.\n"
+        f"To keep both, pass another --out with --reuse {settings.out}."
     )
 
 

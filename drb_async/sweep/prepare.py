@@ -16,7 +16,7 @@ from drb_async.reports.pages import read_pages
 from drb_async.settings import Settings
 from drb_async.store import file, ledger, listing, notes, pages, reports, work
 from drb_async.store.selections import Selections
-from drb_async.sweep.agenda import Scope, discard_stale
+from drb_async.sweep.agenda import Fingerprints, Scope, discard_stale
 from drb_async.sweep.intake import Intake, ReportSource, known_tasks, take_reports
 from drb_async.sweep.methods import Methods, remember
 from drb_async.sweep.order import require_among, select, selection
@@ -42,6 +42,7 @@ def prepare(
         provider_of(model, settings).require_tier(settings.tier)
     asked = with_needs(map(methods.loaded().__getitem__, methods.metrics)).values()
     needs_benchmark = bool(settings.topics) or any(metric.needs_tasks for metric in asked)
+    _fingerprint_migrated_results(db)
     known = known_tasks(db, settings, source if needs_benchmark else None, on_download)
     intake = take_reports(db, settings, source, known)
     require_among("--agents", settings.agents, set(intake.agents))
@@ -100,6 +101,16 @@ def pages_now_allowed(db: Connection, settings: Settings) -> set[str]:
     return {
         url for link in lifted if lifted[link] and not settings.offline for url in pages.with_link(db, link)
     }
+
+
+def _fingerprint_migrated_results(db: Connection) -> None:
+    """A migration cannot compute these. They are of the stored input, so this comes before the new input."""
+    if blank := work.without_fingerprint(db):
+        every = {(report.agent, report.task): report for report in listing.reports(db)}
+        tasks, stored = {task.key: task for task in listing.tasks(db)}, Fingerprints(db, Methods({}, {}))
+        for agent, task, metric in blank:
+            found = stored.of(stored.metrics[metric], tasks[task], every[agent, task])
+            work.set_fingerprint(db, agent, task, metric, found)
 
 
 def _reuse(db: Connection, other: Path, out: Path) -> None:

@@ -27,13 +27,12 @@ from drb_async.sweep.example import keep_apart
 from drb_async.sweep.intake import ReportSource
 from drb_async.sweep.journal import journal
 from drb_async.sweep.methods import Methods, choose_methods
-from drb_async.sweep.plan import Plan, make_plan
-from drb_async.sweep.prepare import Prepared, pages_to_refetch, prepare
+from drb_async.sweep.plan import QUICK_PLAN_REPORTS, Plan, make_plan, prepare_or_refuse
+from drb_async.sweep.prepare import Prepared, pages_to_refetch
 from drb_async.sweep.window import stream, until_drained, window_size
 from drb_async.web.setup import check_settings
 
 log = logging.getLogger(__name__)
-QUICK_PLAN_REPORTS = 24
 RETRY_SECONDS = 10.0
 
 
@@ -165,7 +164,7 @@ async def open_sweep(
                 provider_of(model, settings).require_key()
         if ask_workers and discards:
             await ask_workers(hub, settings, methods)
-        prepared = await hub.writer.run(prepare, settings, methods, source, on_download)
+        prepared = await hub.writer.run(prepare_or_refuse, settings, methods, source, on_download)
         hub.pages.refetch = await hub.writer.run(pages_to_refetch, settings, prepared.scope)
         todo = await hub.writer.run(agenda, prepared.scope, hub.pages.refetch)
         plan = await hub.writer.run(make_plan, settings, prepared.scope, todo, QUICK_PLAN_REPORTS)

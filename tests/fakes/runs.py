@@ -3,9 +3,12 @@
 from contextlib import contextmanager
 from random import Random
 
+import msgspec
+
 from drb_async.errors import Cause, Unfinished
 from drb_async.metrics.citations.verdicts import CitationCounts
 from drb_async.metrics.race.arithmetic import CriterionScore, RaceScore
+from drb_async.metrics.registry import version_of
 from drb_async.records.calls import Job
 from drb_async.records.identity import task_key
 from drb_async.records.pages import Link, Page
@@ -43,7 +46,10 @@ class Builder:
             "race": Model("openai", "gpt-5.5", "medium"),
             "citations": Model("openai", "gpt-5.4-mini", "low"),
         }
-        self.note("methods", {family: Method(protocol, judge) for family, judge in judges.items()})
+        methods = {family: Method(protocol, judge) for family, judge in judges.items()}
+        self.note(
+            "methods", {f: msgspec.structs.replace(m, version=version_of(f, m)) for f, m in methods.items()}
+        )
 
     def note(self, name, value):
         with notes.editing(self.db) as kept:

@@ -54,6 +54,17 @@ FROM (
         AND (reason LIKE 'Abstract only:%' OR reason LIKE 'Full paper:%')
 );
 
+-- Each method gains its `version`. Format 1's fast protocol for citations has been replaced, so it gets no hash.
+UPDATE notes SET value = json_set(value, '$.version', CASE name || ' ' || json_extract(value, '$.protocol')
+    WHEN 'method.race fast' THEN '71f4d9878842'
+    WHEN 'method.race official' THEN '3a235be19f44'
+    WHEN 'method.citations official' THEN 'a71723ee3cff'
+    ELSE '0.1'
+END)
+WHERE name LIKE 'method.%' AND NOT coalesce(json_extract(value, '$.imported'), 0);
+-- The next `run` computes these by the new formula.
+UPDATE results SET fingerprint = '';
+
 -- The notes are now the fields of one record, `Notes`.
 INSERT INTO notes SELECT 'methods', json_group_object(substr(name, 8), json(value)) FROM notes WHERE name LIKE 'method.%';
 DELETE FROM notes WHERE name LIKE 'method.%';
