@@ -28,7 +28,7 @@ __all__ = [
     "metric",
     "plan",
 ]
-_MODULES = ("errors", "metrics.custom", "api.functions", "api.evaluator", "api.calibrating", "api.comparing")
+_MODULES = ("errors", "api.functions", "api.evaluator", "api.calibrating", "api.comparing", "metrics.custom")
 
 
 def __getattr__(name: str) -> object:
