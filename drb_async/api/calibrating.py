@@ -10,9 +10,8 @@ from typing import Unpack
 
 from msgspec.structs import asdict
 
-from drb_async.api.loop import Watch, run_blocking
+from drb_async.api.loop import OnStep, Step, Watch, refuse_batches, run_blocking
 from drb_async.api.options import AnyPath, Options
-from drb_async.api.tally import OnStep, Step, by_cause, ending_of, refuse_batches
 from drb_async.config import load_settings
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.hub import Hub
@@ -28,7 +27,7 @@ from drb_async.records.scores import LOCAL, Effort, Evidence, Method
 from drb_async.results.verdict_agreement import Agreement, agreement
 from drb_async.settings import Settings
 from drb_async.store import file, notes
-from drb_async.sweep.ending import BAD_USAGE, COMPLETE, INTERRUPTED
+from drb_async.sweep.ending import BAD_USAGE, COMPLETE, INTERRUPTED, by_cause, list_ending
 from drb_async.sweep.methods import choose_methods
 from drb_async.sweep.session import fetch_local_model, working_in
 from drb_async.web.web import Web
@@ -101,7 +100,7 @@ async def _calibrate(
         before = hub.ledger.spending
         outcomes = await _judge(hub, settings, method, rows, on_step)
         failures = [outcome for outcome in outcomes if isinstance(outcome, Unfinished)]
-        ending, spent = ending_of(hub, failures, len(rows), "claims"), hub.ledger.spending
+        ending, spent = list_ending(hub, failures, len(rows), "claims"), hub.ledger.spending
     if ending.status == BAD_USAGE:
         raise UsageError(ending.message)
     found = agreement(

@@ -8,13 +8,24 @@ from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
+from msgspec import Struct
 
-from drb_async.errors import Cause, Unfinished
+from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.hub import Hub
+from drb_async.records.calls import Spending
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 Watch = Callable[[Hub], None]
+
+
+class Step(Struct, frozen=True):
+    done: int
+    total: int
+    spending: Spending
+
+
+OnStep = Callable[[Step], None]
 
 
 def background_loop() -> AbstractContextManager[BlockingPortal]:
@@ -37,6 +48,11 @@ def run_blocking(command: Callable[[Watch], Awaitable[T]]) -> T:
                     raise
                 portal.start_task_soon(_interrupt, hubs.pop())
         return future.result()
+
+
+def refuse_batches(tier: str, command: str) -> None:
+    if tier == "batch":
+        raise UsageError(f"`{command}` sends no batches.\nPass --tier flex, at the same price, or standard.")
 
 
 def _interrupt(hub: Hub) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from drb_async.api import generating, ordering
+from drb_async.api import generating
 from drb_async.api.loop import run_blocking
 from drb_async.cli.progress import steps_shown
 from drb_async.cli.screen import download_bar, next_command, say, warnings_shown
@@ -15,7 +15,7 @@ from drb_async.settings import Settings
 
 
 def generate(options: dict[str, Any]) -> int:
-    order = ordering.read_order(options)
+    assignment = generating.read_assignment(options)
     with warnings_shown(), ExitStack() as downloading, steps_shown("reports") as on_step:
 
         def on_start(words: str) -> None:
@@ -23,14 +23,14 @@ def generate(options: dict[str, Any]) -> int:
             say(words)
 
         bar = downloading.enter_context(download_bar())
-        made = run_blocking(partial(generating.generate, order, on_start, bar, on_step))
+        made = run_blocking(partial(generating.generate, assignment, on_start, bar, on_step))
     say(made.ending.message, "yellow" if made.ending.status else "green")
-    if made.folder == order.folder:
-        say(f"The reports are in {made.folder}. Next: {_run_command(made.folder, order.settings)}")
+    if made.folder == assignment.folder:
+        say(f"The reports are in {made.folder}. Next: {_run_command(made.folder, assignment.settings)}")
     elif made.folder:
         apart = shlex.join(["run", str(made.folder), *made.source])
         say(
-            f"Nothing was written to {order.folder}/, where `run` would score a missing report 0.\n"
+            f"Nothing was written to {assignment.folder}/, where `run` would score a missing report 0.\n"
             f"To evaluate the {made.tasks:,} task(s) that every depth has, under a budget of their own:\n"
             f"{next_command(apart, made.folder / 'results')}"
         )

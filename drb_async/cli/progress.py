@@ -12,7 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from drb_async.api.tally import OnStep, Step
+from drb_async.api.loop import OnStep, Step
 from drb_async.cli.screen import duration, errors, say
 from drb_async.metrics.registry import title_of
 from drb_async.records.calls import MICRO

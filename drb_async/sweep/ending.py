@@ -1,13 +1,14 @@
 """Why a command ended, as an exit status and in words."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from sqlite3 import Connection
 
 from msgspec import Struct
 
 from drb_async.errors import CAUSE_WORDS, Cause, Unfinished
+from drb_async.hub.hub import Hub
 from drb_async.records.calls import ABOUT_UNKNOWN, MICRO
 from drb_async.store import listing, unchecked
 from drb_async.sweep.agenda import Work
@@ -64,6 +65,36 @@ def ending(db: Connection, left: Sequence[Work], plan: Plan, stop: Unfinished | 
     elif status != BAD_USAGE:
         lines.append("Run the same command to go on. Nothing is bought twice.")
     return Ending(status, "\n".join(lines))
+
+
+def by_cause(failures: Sequence[Unfinished]) -> dict[str, int]:
+    return dict(Counter(str(failure.cause) for failure in failures).most_common())
+
+
+def list_ending(hub: Hub, failures: Sequence[Unfinished], total: int, things: str) -> Ending:
+    """For a command that buys a list of like things: verdicts on labels, or reports."""
+    money = f"{hub.ledger.spending}, of a budget of ${hub.ledger.cap / MICRO:,.2f}"
+    if not failures:
+        return Ending(COMPLETE, f"Complete: {total:,} {things}; {money}.")
+    stop = stop_of(hub)
+    status = STATUS.get(stop.cause, UNFINISHED) if stop else UNFINISHED
+    if stop and status == BAD_USAGE:
+        return Ending(status, stop.detail)
+    details = {str(failure.cause): failure.detail for failure in failures}
+    lines = [f"{len(failures):,} of {total:,} {things} are unfinished; {money}."]
+    lines += [stop.detail] if stop and stop.detail and stop.detail not in details.values() else []
+    lines += [
+        f"  {count:,}: {cause.replace('_', ' ')}" + (f" ({details[cause][:300]})" if details[cause] else "")
+        for cause, count in by_cause(failures).items()
+    ]
+    lines += [ABOUT_UNKNOWN] if hub.ledger.spending.unknown else []
+    more = " with a higher --budget" if stop and stop.cause is Cause.BUDGET else ""
+    lines.append(f"Run the same command{more} to go on. Nothing is bought twice.")
+    return Ending(status, "\n".join(lines))
+
+
+def stop_of(hub: Hub) -> Unfinished | None:
+    return hub.dispatcher.stopped or (Unfinished(Cause.BUDGET) if hub.dispatcher.capped else None)
 
 
 def _failures(db: Connection, left: Sequence[Work]) -> list[str]:
