@@ -109,7 +109,7 @@ class Settings:
     refetch: bool = False
     """Try unreadable pages again."""
     rejudge: bool = False
-    """Replace results made with another judge or protocol. Pages and the ledger stay."""
+    """Replace results of another judge, another protocol or an older method. Pages and the ledger stay."""
     force: bool = False
     """Buy new verdicts and scores for the selected reports, though they have some."""
     reuse: Path | None = None
