@@ -22,7 +22,7 @@ from drb_async.records.scores import LOCAL
 from drb_async.settings import Settings
 from drb_async.store import batches, notes
 from drb_async.sweep.agenda import Work, agenda, lacking_pages
-from drb_async.sweep.ending import COMPLETE, Ending, ending
+from drb_async.sweep.ending import COMPLETE, Ending, ending, stop_of
 from drb_async.sweep.example import keep_apart
 from drb_async.sweep.intake import ReportSource
 from drb_async.sweep.journal import journal
@@ -77,7 +77,7 @@ class Sweep:
                 await self._rounds(evaluate, desk)
         finally:
             await desk.close()
-        stop = hub.dispatcher.stopped or (Unfinished(Cause.BUDGET) if hub.dispatcher.capped else None)
+        stop = stop_of(hub)
         if stop and stop.cause is Cause.STORAGE:
             raise UsageError(f"{stop.detail}\nSpending has stopped, and what was committed is safe.")
         end = await hub.writer.run(self._end, stop)
