@@ -32,6 +32,9 @@ class Results:
     async def claims(self, job: Job) -> list[StoredClaim]:
         return await self._writer.run(listing.claims, job.agent, job.task, job.replicate)
 
+    async def note_need(self, job: Job, metric: str) -> None:
+        await self._writer.run(scores.note_need, job, metric)
+
     async def save_rubric(self, task: str, rubric: Rubric) -> None:
         await self._writer.run(reports.save_generated_rubric, task, rubric)
 

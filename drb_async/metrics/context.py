@@ -114,7 +114,8 @@ class Context(Assignment):
             return page
 
     async def result(self, name: str) -> Any:
-        """The `detail` of a metric among this one's `needs`."""
+        """The `detail` of a metric among this one's `needs`. If it changes later, this result is reopened."""
+        await self.services.hub.results.note_need(self.job, name)
         return finished([await self.outcome_of(name)])[0]
 
     async def verdicts(self) -> list[StoredClaim]:

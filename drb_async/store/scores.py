@@ -44,6 +44,10 @@ def finish(db: Connection, job: Job, outcomes: Mapping[str, msgspec.Struct | Unf
             )
 
 
+def note_need(db: Connection, job: Job, metric: str) -> None:
+    db.execute("REPLACE INTO needs VALUES (?, ?, ?, ?, ?)", (*_report(job), metric, job.purpose))
+
+
 def save_claims(db: Connection, job: Job, claims: Sequence[Claim]) -> None:
     """Claims that are there already keep their verdicts."""
     stored = db.execute(

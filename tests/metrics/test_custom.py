@@ -159,3 +159,21 @@ def test_wrong_name_is_refused_before_anything_is_made(study, mine, monkeypatch,
     with pytest.raises(UsageError, match=cause):
         study.evaluate(metrics=spec)
     assert not study.out.exists()
+
+
+@pytest.mark.parametrize("change", ["page", "verdicts"])
+def test_it_is_open_again_when_what_it_rests_on_changes_in_a_command_that_does_not_name_it(study, change):
+    @drb_async.metric(needs=["fact"])
+    async def alive(report, context):
+        await context.result("fact")
+        return {"links": sum(claim.link == "readable" for claim in await context.verdicts())}
+
+    assert study.fill(agents=1, tasks=1).evaluate(metrics=[alive]).complete
+    (study.folder / "gone.jsonl").write_text(
+        json.dumps({"url": study.web.at("/1/1", 1), "link": "not_found"})
+    )
+    options = {"pages": "gone.jsonl"} if change == "page" else {"force": True}
+    assert study.evaluate(metrics="fact", **options).complete
+    assert study.sql("SELECT * FROM results WHERE metric = 'alive' AND unfinished IS NULL") == []
+    assert study.evaluate(metrics=[alive]).complete
+    assert figures(study, "alive") == {"links": 3 if change == "verdicts" else 2}

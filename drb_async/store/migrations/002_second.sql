@@ -88,3 +88,28 @@ INSERT INTO draws SELECT agent, task, 'race', race_draw FROM reports WHERE race_
 INSERT INTO draws SELECT agent, task, 'citations', citations_draw FROM reports WHERE citations_draw;
 ALTER TABLE reports DROP COLUMN race_draw;
 ALTER TABLE reports DROP COLUMN citations_draw;
+
+-- The results that a family's results on the same report were made from.
+CREATE TABLE needs (
+    agent TEXT NOT NULL,
+    task TEXT NOT NULL,
+    replicate INTEGER NOT NULL,
+    metric TEXT NOT NULL,
+    family TEXT NOT NULL,               -- which read it
+    PRIMARY KEY (agent, task, replicate, metric, family),
+    FOREIGN KEY (agent, task) REFERENCES reports ON DELETE CASCADE
+) WITHOUT ROWID;
+-- However a result goes, those made from it are open again, even if the command does not name their metric.
+CREATE TRIGGER result_reopened AFTER UPDATE OF unfinished ON results
+WHEN old.unfinished IS NULL AND new.unfinished NOT NULL BEGIN
+    UPDATE results SET unfinished = 'pending'
+    WHERE (agent, task, replicate, family) IN (
+        SELECT agent, task, replicate, family FROM needs
+        WHERE (agent, task, replicate, metric) = (old.agent, old.task, old.replicate, old.metric));
+END;
+CREATE TRIGGER result_discarded AFTER DELETE ON results BEGIN
+    UPDATE results SET unfinished = 'pending'
+    WHERE (agent, task, replicate, family) IN (
+        SELECT agent, task, replicate, family FROM needs
+        WHERE (agent, task, replicate, metric) = (old.agent, old.task, old.replicate, old.metric));
+END;
