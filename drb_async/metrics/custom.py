@@ -75,6 +75,10 @@ class OwnMeasure(Measure):
             None if report.of[self.name].unfinished else _tally(report.detail(self.name, OwnFigures).figures)
         )
 
+    def explain(self, tally: Tally) -> str:
+        _, *others = self.figures
+        return ", ".join(f"{name}: {tally[f'sum {name}']:g}" for name in others if f"sum {name}" in tally)
+
 
 def _tally(figures: Mapping[str, float | None]) -> Tally:
     given = {name: value for name, value in figures.items() if value is not None}

@@ -17,9 +17,9 @@ def run(tmp_path):
         run.race("ash", 1, 0.5)
         run.citations("ash", 1, [cited("supported", url=CITED)])
         job = Job("ash", run.tasks[1].key, "manners")
-        scores.begin(run.db, job, ["manners"], "fingerprint")
+        scores.begin(run.db, job, {"manners": "fingerprint"})
         pages.note_read(run.db, job, READ, "")
-        scores.finish(run.db, job, ["manners"], {"figures": {"polite": 1}})
+        scores.finish(run.db, job, {"manners": {"figures": {"polite": 1}}})
         yield run
 
 
@@ -30,6 +30,6 @@ def test_a_changed_page_reopens_exactly_what_rested_on_it(run, url, reopened):
 
 
 def test_discarding_one_family_keeps_the_verdicts_of_another(run):
-    work.discard(run.db, [result for result in listing.results(run.db) if result.metric == "manners"])
+    work.discard(run.db, [("ash", run.tasks[1].key, 0, "manners")])
     assert [claim.verdict for claim in listing.claims(run.db, "ash", run.tasks[1].key)] == ["supported"]
     assert (work.has_results(run.db, "manners"), work.has_results(run.db, "citations")) == (False, True)

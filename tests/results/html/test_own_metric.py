@@ -22,5 +22,5 @@ def test_it_is_in_every_view_with_figures_below_zero(tmp_path, view):
     assert viewer.go("tasks").texts("td.best") == ["-19.0", "-29.0"]
     assert viewer.go("agent", agent="birch").texts(".reports th.task b") == ["2", "1"]
     viewer.go("report", agent="ash", task=task_key("Question 1?"))
-    assert viewer.texts(".summary dd") == ["-19.0"]
+    assert viewer.texts(".summary dd") == ["-19.0", "<b>words</b>: 2"]
     assert viewer.texts("article") == ["Two words!!!!!!!!!!"]
