@@ -276,12 +276,15 @@ class _DaskLog(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
-        self._logger = logging.getLogger("distributed")
-        self._before, self._logger.handlers = self._logger.handlers, [self]
+        loggers = map(logging.getLogger, ("distributed", "distributed.client", "distributed.gc"))
+        self._before = {logger: logger.handlers for logger in loggers}
+        for logger in self._before:
+            logger.handlers = [self]
 
     def emit(self, record: logging.LogRecord) -> None:
         log.info("Dask: %s", self.format(record))
 
     def close(self) -> None:
-        self._logger.handlers = self._before
+        for logger, handlers in self._before.items():
+            logger.handlers = handlers
         super().close()
