@@ -63,7 +63,8 @@ class Sweep:
     def progress(self) -> Progress:
         counts, dispatcher = self.hub.counts, self.hub.dispatcher
         return Progress(
-            {family: (counts[family], total) for family, total in self._totals.items()},
+            # A task that runs again on another worker finishes its jobs twice.
+            {family: (min(counts[family], total), total) for family, total in self._totals.items()},
             *(counts["pages"], counts["calls"], counts["verdicts"], dispatcher.calls_out),
             *(counts["batches"], self.hub.ledger.spending, dispatcher.stopped is not None),
         )
