@@ -124,8 +124,12 @@ class Context(Assignment):
 
     async def once(self, step: Callable[["Context"], Awaitable[T]]) -> T:
         """Runs the step for the first of the family's metrics that asks. The others get the same outcome."""
+
+        async def boxed() -> tuple[T]:  # a failure that the step returns is not one that it raises
+            return (await step(self),)
+
         if (outcome := self._steps.get(step)) is None:
             outcome = self._steps[step] = asyncio.get_running_loop().create_future()
-            outcome.set_result(await attempt(step(self)))
-        value: T = finished([await asyncio.shield(outcome)])[0]
+            outcome.set_result(await attempt(boxed()))
+        value: T = finished([await asyncio.shield(outcome)])[0][0]
         return value
