@@ -11,8 +11,9 @@ from drb_async.records.pages import Link
 Protocol = Literal["fast", "official"]
 Evidence = Literal["passages", "whole", "first-5000"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
-# Official and imported verdicts are `supported`, `unsupported` or `unknown`.
-Label = Literal["supported", "partial", "contradicted", "absent", "unsupported", "unknown"]
+# Official and imported verdicts are `supported`, `unsupported` or `unknown`. Only the local judge says
+# `undecided`: the pair is beyond it.
+Label = Literal["supported", "partial", "contradicted", "absent", "undecided", "unsupported", "unknown"]
 
 # After a colon, these choose a route. Anything else there, such as a size, makes another model.
 _ROUTE = re.compile(r":(latest|nitro|floor|free|online|exacto|thinking|extended|batch)$")

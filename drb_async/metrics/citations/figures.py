@@ -1,4 +1,4 @@
-"""The figures of FACT and of the audit. A pair whose page we could not get is in neither side of any."""
+"""The figures of FACT and of the audit. A pair that we could not check is in neither side of any."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from sqlite3 import Connection
@@ -32,6 +32,7 @@ class Citations(Struct, frozen=True):
     refused_links: int  # by our own guard
     blocked_links: int
     textless_links: int  # something answered, and gave no text to judge
+    undecided_pairs: int  # beyond the local judge, inherited ones too
     unresolved_markers: int | None  # None in an import: the harness does not count these
     uncited_sources: int | None
     reports_without_citation: int
@@ -72,6 +73,11 @@ class _Totals:
                 f"Links that were not requested, and count as not working: {', '.join(refused)}. They are "
                 "private addresses, which --allow-private-hosts allows, or not http or https."
             )
+        if beyond := [f"{c.undecided_pairs} for {name}" for name, c in by_agent.items() if c.undecided_pairs]:
+            yield (
+                f"Pairs that are beyond the local judge, such as arithmetic: {', '.join(beyond)}. They are "
+                "in no figure of FACT or the audit. A hosted judge can decide them: --judge MODEL --rejudge."
+            )
 
 
 def _figure(
@@ -85,7 +91,7 @@ _TOTALS = _Totals()
 _COVERAGE = _figure(
     "Coverage",
     "pairs / all_pairs",
-    "the share of pairs whose page we got; the rest (unchecked.jsonl) are in no figure",
+    "the share of pairs in the figures; the rest are in unchecked.jsonl, or beyond the local judge",
     heading="Checked",
     shown="if under 1",
 )
@@ -279,11 +285,16 @@ def _tally(
         checked = [claim for claim in checked if not is_open(claim)]
         if not (causes and causes <= UNCHECKED) or len(checked) < RANKED_FROM * len(pairs):
             return None
+    checked = [claim for claim in checked if claim.verdict != "undecided"]
+    coverage = {
+        "all_pairs": len(pairs),
+        "undecided_pairs": sum(claim.verdict == "undecided" for claim in report.claims),
+    }
     if pairs and not checked:
-        return {"all_pairs": len(pairs)}  # it must not pass for a report that cites nothing
+        return coverage  # it must not pass for a report that cites nothing
     counts = report.detail(metric, CitationCounts)
     return {
-        "all_pairs": len(pairs),
+        **coverage,
         "unresolved_markers": counts.unresolved_markers,
         "uncited_sources": counts.uncited_sources,
         **count(checked),

@@ -37,14 +37,18 @@ def ruling(findings: Findings, reading: Entailment) -> Label | None:
     """The cases that are too plain to weigh."""
     if findings.verbatim:
         return "supported"
-    if _conflict(findings, reading) or _denied(findings, reading):
+    if _conflict(findings, reading):
+        return "contradicted"
+    if findings.arithmetic and findings.coverage > 0.5 and not findings.missing_names:
+        return "undecided"
+    if _denied(findings, reading):
         return "contradicted"
     complete = not (findings.missing_numbers or findings.missing_names)
     if findings.translated:
         # The model decides. With little overlap it must be certain: it sees support in unrelated passages.
         if reading.entailed > (0.6 if findings.coverage > 0.25 else CERTAIN):
             return "supported" if complete else "partial"
-        return "absent"
+        return "absent" if findings.missing_numbers or findings.topical < RELEVANT else "undecided"
     return "supported" if complete and reading.entailed > CERTAIN else None
 
 
@@ -109,6 +113,9 @@ def _reason(found: Label, findings: Findings, reading: Entailment) -> str:
             return f'The page has "{conflict.found}" where the claim has "{conflict.claimed}".'
         denying, stating = ("claim", "page") if conflict.claimed else ("page", "claim")
         return f'The {denying} denies ("{conflict.claimed or conflict.found}") what the {stating} states.'
+    if found == "undecided":
+        cause = "it takes arithmetic" if findings.arithmetic else "the page is in another language"
+        return f"Beyond the local judge: {cause}. A hosted judge can decide it."
     lacks = _lacks(findings)
     if found == "contradicted":
         return f"The model reads the passage as saying otherwise.{lacks}"

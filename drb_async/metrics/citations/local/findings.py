@@ -3,9 +3,10 @@
 import numpy as np
 from msgspec import Struct
 
+from drb_async.metrics.citations.local.arithmetic import compares_figures, derivable
 from drb_async.metrics.citations.local.conflicts import Conflict, conflict
 from drb_async.metrics.citations.local.lexicon import Floats, Term
-from drb_async.metrics.citations.local.numbers import restated
+from drb_async.metrics.citations.local.numbers import Number, restated
 from drb_async.metrics.citations.local.source import IndexedPage
 from drb_async.metrics.citations.words import acronyms, language, letters, plain, stem
 
@@ -29,6 +30,7 @@ class Findings(Struct, frozen=True):
     conflict: Conflict | None
     verbatim: bool
     translated: bool
+    arithmetic: bool  # it may follow from the passage's figures
 
 
 def examine(source: IndexedPage, claim: str, context: str = "") -> Findings | None:
@@ -51,6 +53,7 @@ def examine(source: IndexedPage, claim: str, context: str = "") -> Findings | No
     gaps = weights * (1 - counted[:, chosen].max(axis=1))
     nowhere = [term for term, row in zip(terms, literal, strict=True) if not row.any()]
     excerpt = _excerpt(source, chosen)
+    figures = _figures(nowhere, months=theirs in (None, "english", "han"))
     return Findings(
         claim=restated(claim, excerpt),
         closest=passage[0],
@@ -62,12 +65,14 @@ def examine(source: IndexedPage, claim: str, context: str = "") -> Findings | No
         missing_words=tuple(
             terms[n].text for n in np.argsort(-gaps, kind="stable") if gaps[n] > weights[n] / 2
         ),
-        missing_numbers=_numbers(nowhere, months=theirs in (None, "english", "han")),
+        missing_numbers=tuple(figure.text for figure in figures),
         # Names are translated too, except those that Chinese leaves in Latin letters.
         missing_names=() if translated and ours != "han" else _names(nowhere, claim, source),
         conflict=None if verbatim else conflict(claim, passage),
         verbatim=verbatim,
         translated=translated,
+        arithmetic=all(derivable(figure, claim, passage) for figure in figures)
+        and (bool(figures) or compares_figures(claim, passage)),
     )
 
 
@@ -112,10 +117,10 @@ def _excerpt(source: IndexedPage, chosen: list[int]) -> str:
     return " ".join(source.sentences[place] for place in sorted(kept))
 
 
-def _numbers(nowhere: list[Term], months: bool) -> tuple[str, ...]:
+def _figures(nowhere: list[Term], months: bool) -> list[Number]:
     """Without `months`, the page is in a language whose names for them we do not know."""
     figures = (term.number for term in nowhere if term.number and not term.number.spelled)
-    return tuple(number.text for number in figures if months or not number.month)
+    return [number for number in figures if months or not number.month]
 
 
 def _names(nowhere: list[Term], claim: str, source: IndexedPage) -> tuple[str, ...]:

@@ -49,6 +49,8 @@ def verdicts(judge, text, *claims):
         (ENGLISH, "Cyclists are not allowed on the lower deck.", "contradicted", "claim denies"),
         (ENGLISH, "Heavy trucks are permitted at night.", "contradicted", "page denies"),
         (ENGLISH, "The Tessel Bridge opened in March 1932 and has 6 lanes.", "partial", "Not on the page: 6"),
+        (ENGLISH, "There were more ferry passengers in 2022 than in 2021.", "undecided", "arithmetic"),
+        (ENGLISH, "Ferry passengers fell by 55,000 from 2021 to 2022.", "undecided", "hosted judge"),
         (CHINESE, "青岚水库的总库容为2.6亿立方米。", "supported", ""),
         (CHINESE, "青岚水库于1978年建成。", "contradicted", '"1987" where'),
         (CHINESE, "游客不可以在北岸钓鱼。", "contradicted", "claim denies"),
