@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example test test-llama test-wheel lint bench graph
+.PHONY: example test test-live test-llama test-wheel lint bench graph
 
 example: .venv/installed
 	$(BIN)/python -m drb_async run --example --out results-example
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto -q
+
+test-live: .venv/installed-dev
+	$(BIN)/python -m pytest -m live -q -rs
 
 test-llama: .venv/installed-dev
 	$(BIN)/python -m tests.llama.prepare

@@ -17,9 +17,15 @@ services:
       - OPENAI_API_KEY
       - OPENROUTER_API_KEY
       - GEMINI_API_KEY
+      - ANTHROPIC_API_KEY
+      - DEEPSEEK_API_KEY
+      - DASHSCOPE_API_KEY
       - JINA_API_KEY
       - OPENAI_BASE_URL
       - OPENROUTER_BASE_URL
+      - ANTHROPIC_BASE_URL
+      - DEEPSEEK_BASE_URL
+      - DASHSCOPE_BASE_URL
       - GOOGLE_GEMINI_BASE_URL
       - JINA_BASE_URL
     extra_hosts: ["host.docker.internal:host-gateway"]

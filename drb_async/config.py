@@ -13,7 +13,7 @@ from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 import msgspec
 
 from drb_async.errors import UsageError
-from drb_async.settings import Settings
+from drb_async.settings import ProviderEntry, Settings
 
 MAX_IDS = 100_000
 _TYPES = get_type_hints(Settings)
@@ -42,6 +42,10 @@ _ELSEWHERE = {
 }
 _SECRET_NAME = re.compile(r"(^|_)(api_?)?(key|token|secret|password)$|base_url$")
 _SECRET_VALUE = re.compile(r"\b(sk-|AIza|jina_)[\w-]*[A-Za-z0-9]{16}")
+_OUR_FIELDS = {"model", "messages", "max_tokens", "max_completion_tokens", "response_format", "n", "stream"}
+_ENTRY = (
+    'It takes base_url = "http://HOST:PORT/v1", key_env = "LAB_KEY", price = "0.5/2" and extra_body = {...}.'
+)
 _FLAGS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
 
@@ -134,7 +138,8 @@ def _options(items: Iterable[tuple[str, object]], file: Path | None) -> dict[str
         if _SECRET_NAME.search(name) or _SECRET_VALUE.search(f"{key} {value}"):
             raise UsageError(
                 f"{_SECRET_VALUE.split(place)[0]}: keys and endpoints are not options, lest they be shared.\n"
-                "Remove it, and set it in the environment, as in OPENAI_API_KEY or OPENAI_BASE_URL."
+                "Remove it, and set it in the environment, as in OPENAI_API_KEY or OPENAI_BASE_URL. "
+                "A server of your own can have a [providers.NAME] with its base_url and key_env."
             )
         if name not in _TYPES:
             raise UsageError(f"{place}: no such option. {_suggestion(name, value)}")
@@ -157,6 +162,8 @@ def _suggestion(name: str, value: object) -> str:
 
 def _convert(name: str, value: object, kind: Any, place: str, folder: Path) -> Any:
     """Takes off what people's spelling adds. msgspec then converts the value and checks it."""
+    if name == "providers":
+        return _providers(value, place.lstrip("-"))
     if get_origin(kind) in (Union, UnionType):
         kind = get_args(kind)[0]  # the other is None
     if get_origin(kind) is tuple:
@@ -186,6 +193,37 @@ def _convert(name: str, value: object, kind: Any, place: str, folder: Path) -> A
         return msgspec.convert(_FLAGS.get(text.lower(), tidy) if kind is bool else tidy, kind, strict=False)
     except msgspec.ValidationError:
         raise UsageError(f"{place}: {text!r} is not {wanted}.") from None
+
+
+def _providers(value: object, place: str) -> dict[str, ProviderEntry]:
+    value = msgspec.to_builtins(value, enc_hook=dict)  # TOML has dates, which JSON lacks
+    if not (isinstance(value, Mapping) and all(isinstance(one, Mapping) for one in value.values())):
+        raise UsageError(f"{place}: each provider has a heading of its own, such as [providers.lab].")
+    entries = {}
+    for name, given in value.items():
+        try:
+            entry = msgspec.convert({_name(key): field for key, field in given.items()}, ProviderEntry)
+            entries[name.lower()] = _checked_provider(name.lower(), entry)
+        except ValueError as error:
+            raise UsageError(f"{place}.{name}: {error}.\n{_ENTRY}") from None
+    return entries
+
+
+def _checked_provider(name: str, entry: ProviderEntry) -> ProviderEntry:
+    """No message shows a value, which may be a key that was put there by mistake."""
+    if name in ("local", "unknown") or not re.fullmatch(r"[\w-]+", name):
+        raise ValueError("a provider cannot have this name")
+    if not re.fullmatch(r"([A-Za-z_]\w*)?", entry.key_env, re.ASCII):
+        raise ValueError("key_env is the name of the variable that holds the key, without a $")
+    if "@" in entry.base_url:
+        raise ValueError("base_url holds a password, which would be shared with this file")
+    if ours := _OUR_FIELDS & entry.extra_body.keys():
+        raise ValueError(
+            f"extra_body cannot set {min(ours)}, on which the cap or the reading of replies rests"
+        )
+    # People paste the address with the route on its end.
+    address = entry.base_url.strip().rstrip("/").removesuffix("/chat/completions")
+    return msgspec.structs.replace(entry, base_url=address)
 
 
 def _items(name: str, value: object, place: str) -> list[object]:

@@ -1,11 +1,22 @@
 """Every option of a run, once. The command line, drb.toml and the Python API all fill this record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from msgspec import Struct
 
 from drb_async.records.calls import Tier
 from drb_async.records.scores import Effort, Evidence, Protocol
+
+
+class ProviderEntry(Struct, frozen=True, forbid_unknown_fields=True):
+    """A server of chat completions, under [providers.NAME] in drb.toml."""
+
+    base_url: str = ""
+    key_env: str = ""  # the variable that holds its key
+    extra_body: dict[str, Any] = {}  # sent with every request
+    price: str | dict[str, str] = ""  # as INPUT/OUTPUT, for all its models or by model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +61,11 @@ class Settings:
     protocol: Protocol | None = None
     """fast, or official for the harness's own prompts and steps. Default: fast."""
     judge: str | None = None
-    """The citation judge: openai:M, openrouter:M, gemini:M, compatible:M or local. Default: by your key."""
+    """The citation judge: PROVIDER:MODEL, such as openai:gpt-5.4-mini, or local. Default: by your key."""
     race_judge: str | None = None
     """The RACE judge. Default: by your key."""
+    providers: dict[str, ProviderEntry] = field(default_factory=dict)
+    """More providers, by name. Only drb.toml and Python can give them."""
     effort: Effort | None = None
     """The citation judge's reasoning effort. Default: low."""
     race_effort: Effort | None = None

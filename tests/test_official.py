@@ -322,3 +322,13 @@ def test_what_cannot_work_is_refused_before_any_request(study):
         evaluate()
     assert study.requests() == 0
     assert evaluate(metrics="race").complete
+
+
+@pytest.mark.parametrize(("agent", "highlights"), [("openai-dr", 0), ("ash", 2)])
+def test_highlights_leave_the_links_of_the_agents_that_the_harness_takes_them_from(study, agent, highlights):
+    url = study.web.add("/dam", "The dam opened in 1962. It is 41 metres tall.")
+    article = f"It opened in 1962 ([a]({url}#:~:text=opened in)). It is tall ([a]({url}#:~:text=41))."
+    study.save(agent, [{"id": 1, "prompt": study.prompt(1), "article": article}])
+    evaluate(metrics="fact")
+    [sent] = calls(study, "extract")
+    assert (sent.prompt.count("#:~:text="), sent.prompt.count(url)) == (highlights, 2)

@@ -7,6 +7,7 @@ from typing import Literal, TypedDict
 from drb_async.metrics.protocol import Metric
 from drb_async.records.calls import Tier
 from drb_async.records.scores import Effort, Evidence, Protocol
+from drb_async.settings import ProviderEntry
 
 AnyPath = str | PathLike[str]
 
@@ -30,6 +31,7 @@ class Options(TypedDict, total=False):
     protocol: Protocol
     judge: str
     race_judge: str
+    providers: Mapping[str, Mapping[str, object] | ProviderEntry]
     effort: Effort
     race_effort: Effort
     evidence: Evidence

@@ -41,7 +41,7 @@ async def start(
         from drb_async.cluster.client import check_on_a_worker
 
         ask_workers = check_on_a_worker
-    async with open_sweep(settings, _source(settings, reports), on_download, ask_workers) as sweep:
+    async with open_sweep(settings, report_source(settings, reports), on_download, ask_workers) as sweep:
         yield sweep
 
 
@@ -73,7 +73,7 @@ def preflight(
 ) -> Plan:
     """Takes the input into a copy of the run, so `settings.out` stays as it is."""
     settings = with_example(settings)
-    source = _source(settings, reports)
+    source = report_source(settings, reports)
     with file.scratch_copy(settings.out) as db, file.transaction(db):
         keep_apart(db, settings)
         methods = choose_methods(db, settings, as_if_keyed=True)
@@ -84,7 +84,7 @@ def preflight(
         return replace(plan, problems=[*prepared.notices, *plan.problems], notices=notices)
 
 
-def _source(settings: Settings, reports: InMemory | None) -> ReportSource:
+def report_source(settings: Settings, reports: InMemory | None) -> ReportSource:
     fields = Fields.of(settings)
     if reports is not None:
         return list(reports_from_memory(reports, fields)).__iter__

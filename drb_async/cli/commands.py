@@ -22,7 +22,7 @@ class Command:
     options: tuple[str | Argument, ...]
 
 
-_ALL = tuple(field.name for field in fields(Settings))
+_ALL = tuple(field.name for field in fields(Settings) if field.name != "providers")  # a table of drb.toml
 _FIELDS = ("id_field", "prompt_field", "article_field", "sources_field")
 _TIER = Argument("--tier", "standard|flex", "flex costs half as much and takes longer. Default: standard.")
 _CALLS: tuple[str | Argument, ...] = ("deadline", _TIER, "price", "concurrency", "rpm", "tpm")
@@ -32,6 +32,9 @@ COMMANDS = (
     Command("run", "run:run", "Evaluate reports. The same command resumes.", _ALL),
     Command(
         "plan", "plan:plan", "Check the input, and estimate calls, dollars and time. Free.", (*_ALL, _JSON)
+    ),
+    Command(
+        "doctor", "doctor:doctor", "Try the keys, judges and fetchers of a run, for under ten cents.", _ALL
     ),
     Command(
         "status", "status:status", "Show a run's progress and spending, live or finished.", ("out", _JSON)

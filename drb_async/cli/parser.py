@@ -43,6 +43,20 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{message}\n`{self.prog} --help` lists what it takes.\n")
 
 
+class _Once(argparse.Action):
+    """Someone who names two judges expects both to judge."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, given: Any, value: Any, flag: str | None = None
+    ) -> None:
+        if hasattr(given, self.dest):
+            parser.error(
+                f"{flag} is given twice, and a run has one such judge.\n"
+                "For a second, run again with another --out and --reuse, and `compare` the two."
+            )
+        setattr(given, self.dest, value)
+
+
 def parse(words: Sequence[str]) -> tuple[Command, dict[str, Any]]:
     """The command, and only the options that were given."""
     by_name = {command.name: command for command in COMMANDS}
@@ -74,11 +88,11 @@ def command_parser(command: Command, *, with_help: bool = True) -> argparse.Argu
     for option in command.options:
         if isinstance(option, Argument):
             shape: dict[str, Any] = (
-                {"metavar": option.metavar} if option.metavar else {"action": "store_true"}
+                _one_value(option.metavar, option.name) if option.metavar else {"action": "store_true"}
             )
             parser.add_argument(option.name, help=option.help, **shape)
             continue
-        if option in _HEADINGS and len(command.options) >= len(_FIELDS):
+        if option in _HEADINGS and _HEADINGS.keys() <= {*command.options}:
             group = parser.add_argument_group(_HEADINGS[option])
         _add_setting(group, option, option_help(option) if with_help else "")
     return parser
@@ -104,7 +118,11 @@ def _add_setting(group: Any, name: str, help: str) -> None:
     else:
         choices = next(("|".join(get_args(m)) for m in members if get_origin(m) is Literal), "")
         metavar = _METAVARS.get(name) or choices or ("NAME" if str in members else "N")
-        group.add_argument(flag, metavar=metavar, help=help)
+        group.add_argument(flag, help=help, **_one_value(metavar, name))
+
+
+def _one_value(metavar: str, name: str) -> dict[str, Any]:
+    return {"metavar": metavar, "action": _Once if name.endswith("judge") else "store"}
 
 
 @cache

@@ -8,7 +8,8 @@ import msgspec
 from drb_async.errors import Cause, Unfinished
 from drb_async.generation.files import Agent, Row
 from drb_async.generation.links import with_links
-from drb_async.judges.judge import MOST_OUTPUT, Judge
+from drb_async.judges.judge import Judge
+from drb_async.judges.tokens import MOST_OUTPUT
 from drb_async.judges.wire import Request, Researched
 from drb_async.records.calls import Job
 from drb_async.records.identity import public_id

@@ -172,7 +172,11 @@ class BatchDesk:
             if key in waiting:
                 bill = bill_for(outcome, price)
                 hub.calls.note_model(str(batch.model), bill.answered_by)
-                if isinstance(outcome, Failure) and outcome.cause in (Cause.CREDENTIALS, Cause.CREDIT):
+                if (
+                    isinstance(outcome, Failure)
+                    and outcome.cause in (Cause.CREDENTIALS, Cause.CREDIT)
+                    and not outcome.about
+                ):
                     # Stored, it would stop later commands too, after the user has put it right.
                     self._turned_away = outcome
                     arrived.append((*waiting.pop(key), bill, None))

@@ -4,20 +4,20 @@ import logging
 import random
 import secrets
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import anyio
 import msgspec
+from msgspec.structs import replace
 
 from drb_async.errors import Cause, Unfinished
 from drb_async.hub.hub import Hub, holding
 from drb_async.judges.prices import Price, no_price
 from drb_async.judges.prompts import strict_object
 from drb_async.judges.providers import provider_of
-from drb_async.judges.replies import read_reply
+from drb_async.judges.question import Question
 from drb_async.judges.tokens import OUTSIZED, estimate_tokens, most_tokens
 from drb_async.judges.wire import Client, Failure, Reply, Request
-from drb_async.keys import quoted
 from drb_async.records.calls import Attempt, Bill, Job, Signal, Tier, Usage
 from drb_async.records.identity import digest
 from drb_async.records.scores import Model
@@ -26,12 +26,8 @@ from drb_async.settings import Settings
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# How often one command tries a request that ends this way. Bad replies cost money; errors cost none.
-TRIES = {Cause.PROVIDER: 6, Cause.GARBAGE: 3, Cause.REFUSED: 2}
-LOST_ANSWERS = 3  # errors, such as a timeout, that may have been billed
 FIRST_BACKOFF = 0.25  # seconds
-MOST_OUTPUT = 64_000
-_AT_THE_LIMIT = "No higher limit is tried: lower the effort, or pass --force to buy it again"
+_PROBLEMS = {"output_limit": "cut_off", "reply_format": "reply_format"}  # as the ledger has them
 _PROBE = strict_object(ok={"type": "boolean"})
 _PAST_THE_BOUND = "A call's searches cost more than the most that was reserved, so the cap may not hold."
 
@@ -43,6 +39,8 @@ class Judge:
         self._settings = settings
         self._connect = self.provider.searching_client if searching else self.provider.client
         self._client: Client | None = None
+        self._plainness = 0 if self.provider.takes_schemas else 1  # how often `plainer` is applied at first
+        self._has_obeyed_a_schema = False
         self._probing, self._trial = anyio.Lock(), anyio.Lock()
 
     async def ask(self, job: Job, request: Request, parse: Callable[[str], T], sample: int = 0) -> T:
@@ -56,14 +54,12 @@ class Judge:
         if isinstance(stored, str):
             return parse(stored)
         async with holding(self.hub, stored):
-            question = _Question(key, job, request, parse)
-            for _ in range(await self.hub.calls.times_cut_off(key, former)):
-                if not question.raise_output_limit():
-                    raise Unfinished(Cause.GARBAGE, f"{_cut_off(question.request)}. {_AT_THE_LIMIT}")
+            question = Question(key, job, request, parse)
+            question.start_above(await self.hub.calls.times_cut_off(key, former))
             for id, arrival in await self.hub.calls.arrivals(key):
                 outcome = msgspec.json.decode(arrival, type=Reply | Failure)
                 attempt = self._attempt(question, "batch")
-                if (failure := question.read(outcome)) is None:
+                if (failure := self._read(question, outcome)) is None:
                     await self.hub.calls.accept_arrival(attempt, id, question.text)
                     return question.answer
                 await self.hub.calls.reject_arrival(attempt, id, self._bill(question, outcome, failure))
@@ -72,8 +68,9 @@ class Judge:
                 return await self._defer(question)
             return await self._send_until_answered(question, self._settings.tier)
 
-    async def _defer(self, question: "_Question[T]") -> T:
+    async def _defer(self, question: Question[T]) -> T:
         """Before a large batch, an untried model must give a usable reply to a plain call."""
+        question.make_plainer(self._plainness)
         attempt = self._attempt(question, "batch")
         encoded = msgspec.json.encode(question.request).decode()
         if not await self.hub.calls.defer(attempt, self.model, encoded):
@@ -82,7 +79,7 @@ class Judge:
                     return await self._send_until_answered(question, "standard")
         raise Unfinished(Cause.DEFERRED)
 
-    async def _send_until_answered(self, question: "_Question[T]", tier: Tier) -> T:
+    async def _send_until_answered(self, question: Question[T], tier: Tier) -> T:
         while True:
             failure, excused = await self._send(question, tier)
             if failure is None:
@@ -95,7 +92,7 @@ class Judge:
             question.count(failure)
             if excused:
                 await self._wait_for_service(job, tier)
-            elif failure.cause is Cause.PROVIDER:
+            elif failure.cause is Cause.PROVIDER and not failure.about:
                 backoff = FIRST_BACKOFF * 3 ** (len(question.failures) - 1) * random.uniform(0.5, 1.5)
                 await anyio.sleep(failure.limits.retry_after or min(30.0, backoff))
 
@@ -105,17 +102,18 @@ class Judge:
             while await self.hub.calls.is_down(str(self.model)):
                 # The number keeps a gateway from answering out of its cache.
                 request = Request(f"Say that all is well. {secrets.token_hex(4)}", 64, schema=_PROBE)
-                await self._send(_Question("probe", job, request, str, probe=True), tier)
+                await self._send(Question("probe", job, request, str, probe=True), tier)
 
-    async def _send(self, question: "_Question[T]", tier: Tier) -> tuple[Failure | None, bool]:
+    async def _send(self, question: Question[T], tier: Tier) -> tuple[Failure | None, bool]:
         """What went wrong, and whether the service seems to be the cause."""
+        question.make_plainer(self._plainness)
         client, attempt = self.client(), self._attempt(question, tier)
         async with holding(self.hub, await self.hub.calls.admit(attempt)) as lease:
             outcome = await client.send(question.request, tier)
-            if isinstance(outcome, Failure) and outcome.cause is Cause.CREDENTIALS:
+            failure = self._read(question, outcome)
+            if failure and failure.cause is Cause.CREDENTIALS:
                 # One such answer may be a gateway's slip. The hub stops the run when all calls get it.
-                outcome = msgspec.structs.replace(outcome, cause=Cause.PROVIDER, signal=Signal.REJECTED)
-            failure = question.read(outcome)
+                outcome = failure = replace(failure, cause=Cause.PROVIDER, signal=Signal.REJECTED)
             bill = self._bill(question, outcome, failure)
             # These come before the slot is freed, or the next call would go out.
             if failure and failure.cause is Cause.CREDIT:
@@ -130,22 +128,38 @@ class Judge:
                 excused = await self.hub.calls.settle(lease, bill, reply)
         return failure, excused and failure is not None and failure.signal is not Signal.ANSWERED
 
-    def _bill(self, question: "_Question[T]", outcome: Reply | Failure, failure: Failure | None) -> Bill:
+    def _read(self, question: Question[T], outcome: Reply | Failure) -> Failure | None:
+        """A failure that is still about the reply's format has made the question plainer."""
+        failure, had_schema = question.read(outcome), bool(question.request.schema)
+        if failure is None:
+            self._has_obeyed_a_schema |= had_schema and not question.probe
+            if not self._has_obeyed_a_schema:
+                self._plainness = max(self._plainness, question.plainness)
+        elif failure.about == "reply_format":
+            ignored = had_schema and self.provider.may_ignore_schemas and not self._has_obeyed_a_schema
+            if (isinstance(outcome, Failure) or ignored) and question.make_plainer(question.plainness + 1):
+                return replace(failure, cause=Cause.PROVIDER)
+            return replace(failure, about="")
+        return failure
+
+    def _bill(self, question: Question[T], outcome: Reply | Failure, failure: Failure | None) -> Bill:
         bill = bill_for(outcome, self.price)
         if failure is None:
             return bill
-        if isinstance(outcome, Failure):
-            problem: str = failure.signal if failure.cause is Cause.PROVIDER else failure.cause
+        problem: str
+        if failure.about:
+            problem = _PROBLEMS[failure.about]
+            wasted = failure.about == "output_limit" and question.is_last_try(failure)
+        elif isinstance(outcome, Failure):
+            problem = failure.signal if failure.cause is Cause.PROVIDER else failure.cause
             wasted = failure.signal in (Signal.FAILED, Signal.REJECTED) and question.is_last_try(failure)
-        elif outcome.ending == "cut":
-            problem, wasted = "cut_off", question.is_last_try(failure)
         else:
             problem, wasted = failure.cause, True
         if question.probe:
             problem, wasted = problem if isinstance(outcome, Failure) else "", False
-        return msgspec.structs.replace(bill, problem=problem, detail=failure.detail, wasted=wasted)
+        return replace(bill, problem=problem, detail=failure.detail, wasted=wasted)
 
-    def _attempt(self, question: "_Question[T]", tier: Tier) -> Attempt:
+    def _attempt(self, question: Question[T], tier: Tier) -> Attempt:
         request = question.request
         return Attempt(
             question.key,
@@ -179,67 +193,6 @@ def request_key(model: Model, request: Request, job: Job, sample: int) -> str:
     text = (request.system, request.shared, request.prompt)
     searches = [request.searches] if request.searches else []
     return digest(model, *text, request.schema, job.replicate, job.draw, sample, *searches)
-
-
-class _Question(Generic[T]):
-    """A request, and what has come of it so far."""
-
-    text: str
-    answer: T
-
-    def __init__(
-        self, key: str, job: Job, request: Request, parse: Callable[[str], T], *, probe: bool = False
-    ) -> None:
-        self.key, self.job, self.request, self._parse, self.probe = key, job, request, parse, probe
-        self.failures: list[Failure] = []
-
-    def read(self, outcome: Reply | Failure) -> Failure | None:
-        """Keeps the answer, or says what is wrong with it."""
-        if isinstance(outcome, Failure):
-            return outcome
-        if outcome.ending == "refused":
-            return Failure(Cause.REFUSED, f"the model refused, or its reply was filtered: {_shown(outcome)}")
-        if outcome.ending == "cut":
-            detail = _cut_off(self.request)
-            if not self.raise_output_limit():
-                return Failure(Cause.GARBAGE, f"{detail}. {_AT_THE_LIMIT}", final=True)
-            # Searches are too expensive to buy again in the hope of a shorter reply.
-            return Failure(Cause.GARBAGE, detail, final=bool(self.request.searches))
-        try:
-            self.text, self.answer = read_reply(outcome.text, self.request, self._parse)
-        except (ValueError, RecursionError) as error:
-            return Failure(
-                Cause.GARBAGE, f"the reply {_shown(outcome)} is not what was asked for ({quoted(str(error))})"
-            )
-        except Exception as error:  # the reply is paid for, and its cost must still be settled
-            log.exception("Reading a reply failed through a fault in drb_async.")
-            return Failure(Cause.INTERNAL, repr(error)[:200], final=True)
-        return None
-
-    def raise_output_limit(self) -> bool:
-        """False when it is already the highest."""
-        if (limit := self.request.max_output) < MOST_OUTPUT:
-            self.request = msgspec.structs.replace(self.request, max_output=min(2 * limit, MOST_OUTPUT))
-        return limit < MOST_OUTPUT
-
-    def is_last_try(self, failure: Failure) -> bool:
-        alike = [one for one in (*self.failures, failure) if one.cause is failure.cause]
-        lost = sum(one.cost is None for one in alike)
-        return failure.final or len(alike) >= TRIES.get(failure.cause, 1) or lost >= LOST_ANSWERS
-
-    def count(self, failure: Failure) -> None:
-        """Uses up a try. Raises Unfinished if it was the last."""
-        if self.is_last_try(failure):
-            raise Unfinished(failure.cause, failure.detail)
-        self.failures.append(failure)
-
-
-def _shown(reply: Reply) -> str:
-    return f'"{quoted(reply.text)[:160]}"'
-
-
-def _cut_off(request: Request) -> str:
-    return f"the reply was cut off at {request.max_output:,} tokens"
 
 
 def bill_for(outcome: Reply | Failure, price: Price) -> Bill:

@@ -28,6 +28,12 @@ def maker(name: str) -> str:
     return next(known, vendor if vendor in _MAKERS else "")
 
 
+def makers_named(agent: str) -> set[str]:
+    """Those that an agent's name hints at, as in "openai-dr" and "langchain-odr-gpt-4.1"."""
+    words = re.findall(r"[a-z0-9]+", agent.lower())
+    return {word if word in _MAKERS else maker(word) for word in words} - {""}
+
+
 def is_only_sold(name: str) -> bool:
     """Nobody runs such a model at home, so a local address that serves one is a gateway to a bill."""
     return bool(_ONLY_SOLD.match(name))

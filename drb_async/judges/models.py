@@ -21,8 +21,9 @@ def parse_model(spec: str, effort: Effort | None, size: Size, settings: Settings
     provider = provider.lower()
     if provider == "local" and not colon:
         return Model("local")
-    if provider not in PROVIDERS or not name:
-        raise UsageError(_why_no_model(spec.strip(), provider, name))
+    known = [*PROVIDERS, *settings.providers]
+    if provider not in known or not name:
+        raise UsageError(_why_no_model(spec.strip(), provider, name, known))
     model = Model(provider, provider_of(Model(provider, name), settings).spelled())
     return Model(provider, model.name, _effort(provider_of(model, settings), effort, size))
 
@@ -99,20 +100,20 @@ def _effort(provider: Provider, asked: Effort | None, size: Size) -> Effort | No
     return None if reasons is False else asked
 
 
-def _why_no_model(spec: str, provider: str, name: str) -> str:
-    forms = f"{', '.join(f'{known}:MODEL' for known in PROVIDERS)} or local"
-    if provider in PROVIDERS:
-        example = PROVIDERS[provider].default_models.get("small", "MODEL")
+def _why_no_model(spec: str, provider: str, name: str, known: Sequence[str]) -> str:
+    forms = f"{', '.join(f'{one}:MODEL' for one in dict.fromkeys(known))} or local"
+    if provider in known:
+        example = PROVIDERS.get(provider, Provider).default_models.get("small", "MODEL")
         return f"{spec!r} names no model.\nAdd one, as in {provider}:{example}."
     if provider == "local":
         return f"{spec!r}: the local judge takes no name.\nFor a server of your own, use compatible:{name}."
     wanted, made_by = name or spec, makers.maker(name or spec)
     # A reseller's names start with the maker, as its default models show.
     guesses = (
-        known
-        for known, one in _WITH_DEFAULTS.items()
+        guess
+        for guess, one in _WITH_DEFAULTS.items()
         if ("/" in one.default_models["small"] if "/" in wanted else made_by and one.maker == made_by)
     )
     hint = next((f"Did you mean {guess}:{wanted}? " for guess in guesses), "")
     cause = f"{provider!r} is not a provider" if name else "the provider is missing"
-    return f"{spec!r}: {cause}.\n{hint}A judge is {forms}."
+    return f"{spec!r}: {cause}.\n{hint}A judge is {forms}. drb.toml can name more providers."

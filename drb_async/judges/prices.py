@@ -11,7 +11,7 @@ from drb_async.records.calls import MICRO, Tier, Usage
 from drb_async.records.scores import Model
 
 FREE: Card = {tier: [Rates(-1, 0, 0, 0, 0, 0)] for tier in ("standard", "flex", "batch")}
-_DAY = 86_400
+_HOUR = 3600
 # OpenAI's stated limit on the context of a model that searches, whatever the model's own window.
 _SEARCH_WINDOW = 128_000
 
@@ -23,7 +23,7 @@ class Price:
         self._own = card
         self._answerers: dict[str, Card] = {}
         self._possible = [card]  # grows when another model answers to this name
-        self._day = time.time() // _DAY
+        self._hour = time.time() // _HOUR
 
     @classmethod
     def listed(cls, name: str, terms: Terms) -> "Price | None":
@@ -46,7 +46,7 @@ class Price:
 
     def bound(self, tokens_in: int, tokens_out: int, tier: Tier, searches: int = 0) -> int:
         """The most that a call within these counts can cost. Flex may be served at the standard price."""
-        self._follow_the_date()
+        self._follow_the_clock()
         most = 0
         for card in self._possible:
             rates = _rates(card, "batch" if tier == "batch" else "standard", tokens_in)
@@ -64,7 +64,7 @@ class Price:
         return rates.input * self._headroom / MICRO, rates.output * self._headroom / MICRO
 
     def _card(self, answered_by: str) -> Card:
-        self._follow_the_date()
+        self._follow_the_clock()
         if not (self._terms and answered_by):
             return self._own
         if (card := self._answerers.get(answered_by)) is None:
@@ -77,10 +77,10 @@ class Price:
             self._possible.append(card)
         return card
 
-    def _follow_the_date(self) -> None:
-        """Listed prices change at midnight UTC, which a night's run may cross."""
-        if self._terms and (day := time.time() // _DAY) != self._day:
-            self._day, self._answerers = day, {}
+    def _follow_the_clock(self) -> None:
+        """Listed prices change at midnight UTC, and some by the hour."""
+        if self._terms and (hour := time.time() // _HOUR) != self._hour:
+            self._hour, self._answerers = hour, {}
             self._own = self._look_up(self._name)
 
 

@@ -5,6 +5,7 @@ import msgspec
 from drb_async.judges.wire import Request
 from drb_async.records.scores import Effort, Model
 
+MOST_OUTPUT = 64_000  # the highest output limit that is tried
 OUTSIZED = 300_000  # bytes of a prompt or characters of a report: several times the longest usual one
 _FRAMING = 300  # role markers, and the words in which a provider presents the schema
 # Tokens of thought, as (expected, allowed). The first are assumed. A model may think with no effort sent.

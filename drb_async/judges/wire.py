@@ -15,6 +15,7 @@ class Request(Struct, frozen=True):
     system: str = ""
     shared: str = ""  # goes before `prompt` in the same turn; other requests start with it too
     schema: dict[str, Any] | None = None  # strict: every property required, no others allowed
+    json_mode: bool = False  # with no schema, asks for JSON of any shape
     searches: int = 0  # the most web search tool calls, for a provider that can search
 
 
@@ -61,6 +62,7 @@ class Failure(Struct, frozen=True, tag="Trouble"):  # the tag is stored in run.d
     cost: int | None = 0  # None when the call may have been billed
     final: bool = False  # the same request would fail in the same way
     limits: RateLimits = RateLimits()
+    about: Literal["", "output_limit", "reply_format"] = ""  # what to change in the request, if we can
 
 
 class Client(Protocol):

@@ -80,4 +80,4 @@ def agent_notes(board: Board) -> Iterator[str]:
         yield f"Empty reports, which count as missing: {', '.join(empty)}."
     for judge in sorted({judge for agent in board.agents.values() for judge in agent.same_maker_as}):
         names = ", ".join(name for name, agent in board.agents.items() if judge in agent.same_maker_as)
-        yield f"The judge {judge} may favour its own maker's model, which wrote {names}."
+        yield f"The judge {judge} may favour {names}, which seems to share its maker."

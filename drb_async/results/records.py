@@ -68,7 +68,9 @@ class AgentSummary(dict[str, Any]):
     model: str | None
     depth: int | None
     mean_searches: float | None
-    same_maker_as: tuple[str, ...]  # the judges that come from the maker of `model`
+    same_maker_as: tuple[
+        str, ...
+    ]  # the judges that come from the maker of `model`, or that its name hints at
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from sqlite3 import Connection
 from statistics import fmean
 
+from drb_async.judges.makers import makers_named
 from drb_async.judges.models import credited, maker, substitutes
 from drb_async.metrics.combined import Combined
 from drb_async.metrics.measure import Run
@@ -101,7 +102,7 @@ def _agent(run: Run, suite: str, agent: str, standings: Mapping[str, Standing]) 
     reports = [report for report in given if report.characters != 0]
     origins = [report.origin for report in given if report.origin]
     models, depths = sorted({origin.model for origin in origins}), {origin.depth for origin in origins}
-    makers = {maker(model) for model in models} - {""}
+    makers = {maker(model) for model in models} - {""} or makers_named(agent)
     judges = set()
     for family, method in run.methods.items():
         judges |= (

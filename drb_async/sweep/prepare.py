@@ -1,6 +1,7 @@
 """All that happens before money is spent: check the input, store it, and settle the command's scope."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -8,6 +9,8 @@ from msgspec import Struct
 
 from drb_async.benchmarks import Progress
 from drb_async.errors import UsageError
+from drb_async.judges.makers import makers_named
+from drb_async.judges.models import maker
 from drb_async.judges.providers import provider_of
 from drb_async.metrics.registry import with_needs
 from drb_async.records.pages import Link
@@ -54,6 +57,7 @@ def prepare(
     if named := idle.intersection(settings.metrics or ()):
         raise UsageError(f"--metrics {min(named)}: none of the tasks has what it needs.\nLeave it out.")
     methods = methods.without(idle)
+    notices += _about_makers(methods, agents)
     scope = Scope(methods, agents, tuple(task.key for task in tasks), settings.replicates)
 
     Selections(db).add(db, selection(settings, scope.tasks), agents, methods.metrics)
@@ -72,6 +76,12 @@ def prepare(
             "--refetch tries them again, and judges those that it can read."
         )
     return Prepared(scope, [*intake.notices, *notices, *_coverage_notices(db, settings, scope, intake)])
+
+
+def _about_makers(methods: Methods, agents: frozenset[str]) -> Iterator[str]:
+    for judge in dict.fromkeys(map(str, methods.models())):
+        if kin := sorted(agent for agent in agents if maker(judge) in makers_named(agent)):
+            yield f"The judge {judge} may favour {', '.join(kin)}, which seems to share its maker."
 
 
 def take_pages_and_replies(db: Connection, settings: Settings) -> None:

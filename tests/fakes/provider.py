@@ -1,4 +1,4 @@
-"""A fake OpenAI, OpenRouter and Gemini on one loopback socket, which keeps its own bill.
+"""A fake of every provider on one loopback socket, which keeps its own bill.
 
     with FakeProvider() as p:          # or `async with`; either way it serves from its own thread
         p.install(monkeypatch)         # or subprocess.run(..., env=os.environ | p.env)
@@ -34,6 +34,7 @@ from tests.fakes.provider_responses import ResponsesApi
 from tests.fakes.serving import Server
 
 KEY = "sk-fake-0123456789abcdef"
+_SERVICES = ("openai", "openrouter", "gemini", "deepseek", "dashscope")
 _BILLED = {
     "drop",
     "hang",
@@ -74,6 +75,9 @@ class FakeProvider:
         self.outage = False  # 503 for everything; `down()` refuses connections instead
         self.credit = math.inf  # micro-dollars of spending after which the account is empty
         self.serves_flex = True  # False serves flex requests at the standard tier
+        self.refused_formats = set()  # types of response_format that get a 400
+        self.ignores_schemas = False  # it reads only one that stands in the prompt
+        self.unlisted_fields = set()  # OpenRouter finds no host for a request with one of these
         self.aliases = {}  # asked for -> the model that answers
         self.tariffs = dict(TARIFFS)
 
@@ -114,12 +118,13 @@ class FakeProvider:
 
     @property
     def env(self):
-        """All three services with their keys, so OpenAI is the default judge."""
+        """All the services with their keys, so OpenAI is the default judge."""
         return {
             "OPENAI_BASE_URL": f"{self.url}/openai/v1",
             "OPENROUTER_BASE_URL": f"{self.url}/openrouter/v1",
             "GOOGLE_GEMINI_BASE_URL": f"{self.url}/gemini",
-            **dict.fromkeys(("OPENAI_API_KEY", "OPENROUTER_API_KEY", "GEMINI_API_KEY"), KEY),
+            **{f"{name.upper()}_BASE_URL": f"{self.url}/{name}/v1" for name in ("deepseek", "dashscope")},
+            **{f"{name.upper()}_API_KEY": KEY for name in _SERVICES},
         }
 
     def install(self, monkeypatch):

@@ -33,6 +33,8 @@ class BatchDesk:
         # For the next creations: a fault that makes no batch, or "drop", "html" or "late_500", which do.
         self.create_faults = deque()
         self.hold_create = False  # makes the batch, but keeps the reply until `provider.release()`
+        self.queue_size = math.inf  # the most lines that Gemini takes in one batch
+        self.files_host = ""  # where Gemini's downloads lead, if to another server
         self.page_size = math.inf
         self._provider = provider
 

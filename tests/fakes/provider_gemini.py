@@ -3,7 +3,7 @@
 import msgspec
 from aiohttp import web
 
-from tests.fakes.provider_model import Call
+from tests.fakes.provider_model import Call, schema_in
 
 _RPC = "type.googleapis.com/google.rpc."
 _ERRORS = {
@@ -28,7 +28,8 @@ class GeminiApi:
         guarded = [
             ("GET", "/gemini/v1beta/models/{model}", self.model),
             ("POST", "/gemini/upload/v1beta/files", self.begin_upload),
-            ("GET", "/gemini/v1beta/files/{id}:download", self.download),
+            ("GET", "/gemini/v1beta/files/{id}:download", self.point_to_file),
+            ("GET", "/gemini/download/v1beta/files/{id}:download", self.download),
             ("POST", "/gemini/v1beta/models/{model}:batchGenerateContent", self.create_batch),
             ("GET", "/gemini/v1beta/batches", self.list_batches),
             ("GET", "/gemini/v1beta/batches/{id}", self.get_batch),
@@ -103,6 +104,10 @@ class GeminiApi:
         state = "final" if "finalize" in request.headers["X-Goog-Upload-Command"] else "active"
         return web.json_response({"file": {"name": f"files/{file}"}}, headers={"X-Goog-Upload-Status": state})
 
+    async def point_to_file(self, request):
+        path = request.path.replace("/v1beta/", "/download/v1beta/")
+        raise web.HTTPFound(f"{self.desk.files_host}{path}?alt=media")
+
     async def download(self, request):
         content = self.desk.files.get(request.match_info["id"])
         return self.provider.respond(*self.error(404) if content is None else (200, content))
@@ -111,6 +116,13 @@ class GeminiApi:
         order, model = (await request.json())["batch"], request.match_info["model"]
         lines = self.desk.read(order["inputConfig"]["fileName"].removeprefix("files/"))
         calls = [(line["key"], _call(model, line["request"], "batch")) for line in lines]
+        if len(calls) > self.desk.queue_size:
+            error = {
+                "code": 429,
+                "status": "RESOURCE_EXHAUSTED",
+                "message": "You exceeded your current quota.",
+            }
+            return self.provider.respond(429, {"error": error})
         return await self.desk.create(request, self, order.get("displayName"), calls)
 
     async def list_batches(self, request):
@@ -145,14 +157,29 @@ def _thinking(body):
     return {name.replace("_", "").lower(): value for name, value in config.items()}
 
 
+def _from_open_api(node):
+    assert not {"$ref", "$defs", "additionalProperties"} & node.keys()
+    schema = {name: value.lower() if name == "type" else value for name, value in node.items()}
+    if order := schema.pop("propertyOrdering", None):
+        schema["properties"] = {name: _from_open_api(node["properties"][name]) for name in order}
+        schema["additionalProperties"] = False
+    if "anyOf" in node:
+        schema["anyOf"] = list(map(_from_open_api, node["anyOf"]))
+    return schema | {"items": _from_open_api(node["items"])} if "items" in node else schema
+
+
 def _call(model, body, tier):
     config = body["generationConfig"]
+    system = "".join(part["text"] for part in body.get("systemInstruction", {}).get("parts", ()))
+    # A batch line ignores the newer field.
+    older = config.get("responseSchema")
+    schema = older and _from_open_api(older) if tier == "batch" else config.get("responseJsonSchema")
     return Call(
         service="gemini",
         model=model,
-        system="".join(part["text"] for part in body.get("systemInstruction", {}).get("parts", ())),
+        system=system,
         prompt="".join(part["text"] for turn in body["contents"] for part in turn["parts"]),
-        schema=config.get("responseJsonSchema"),
+        schema=schema or schema_in(system),
         effort=_thinking(body).get("thinkinglevel", "").lower() or None,
         max_output=config.get("maxOutputTokens"),
         tier=tier,

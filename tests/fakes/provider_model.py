@@ -31,6 +31,10 @@ TARIFFS = {
     "gemini-3.5-flash-lite": Tariff(0.3, 0.03, 2.5),
     "gemini-2.5-flash-lite": Tariff(0.1, 0.01, 0.4),
     "gemini-4-hydrogen": Tariff(1.5, 0.075, 7.5),
+    "claude-haiku-5-5": Tariff(0.1, 0.01, 0.5, cache_write=0.125),
+    "claude-opus-5-6": Tariff(4, 0.2, 20, 70, cache_write=5),
+    "deepseek-flash": Tariff(0.15, 0.003, 0.6),
+    "qwen-plus": Tariff(0.4, 0.08, 1.2),
     "tiny": Tariff(0, 0, 0),  # for compatible:tiny
 }
 THINKING = {"low": 200, "medium": 1500, "high": 4000}
@@ -42,7 +46,7 @@ _CACHE_STEP = 8192  # characters: about 2,048 tokens
 class Call:
     """One request, whichever API it came through, and what became of it."""
 
-    service: str  # "openai" (compatible: too), "openrouter" or "gemini"
+    service: str  # the first part of its path: "openai" (compatible: too), "gemini" and so on
     model: str  # without OpenRouter's maker
     system: str
     prompt: str
@@ -189,6 +193,16 @@ def _likely(choices):
 
 def as_text(answer):
     return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
+
+
+def schema_in(prompt):
+    """A model reads the shape of its reply in the prompt too."""
+    found = re.search(r'^\{"type": "object".*', prompt, re.MULTILINE)
+    return found and json.loads(found[0])
+
+
+def has_bounds(schema):
+    return bool(re.search(r'"(minimum|maximum|maxLength|maxItems)":', json.dumps(schema)))
 
 
 def why_not_strict(node):

@@ -1,10 +1,13 @@
-"""The fake provider's OpenAI and OpenRouter routes."""
+"""The fake provider's routes for OpenAI and the services that copy its API."""
 
 import msgspec
 from aiohttp import web
 
-from tests.fakes.provider_model import Call, why_not_strict
+from tests.fakes.provider_model import Call, has_bounds, schema_in, why_not_strict
 
+_CUT = "Could not finish the message because max_tokens or model output limit was reached."
+_TOKEN_LIMIT = "You exceeded your current quota. See https://help.example/error-code#token-limit"
+_SERVICES = "{service:openai|openrouter|deepseek|dashscope}"
 # fault: status, type, code, parameter, message
 _ERRORS = {
     "throttle": (429, "requests", "rate_limit_exceeded", None, "Rate limit reached."),
@@ -23,6 +26,19 @@ _ERRORS = {
         "response_format",
         "Invalid schema: it is not strict.",
     ),
+    "cut_as_400": (400, "invalid_request_error", None, None, _CUT),
+    "no_such_format": (
+        400,
+        "invalid_request_error",
+        None,
+        None,
+        "This response_format type is unavailable now",
+    ),
+    "no_word_json": (400, "invalid_request_error", None, None, "'messages' must contain the word 'json'."),
+    "bounds": (400, None, 400, None, "output_format.schema: For 'number' type, maximum is not supported"),
+    "no_endpoints": (404, None, 404, None, "No endpoints found that can handle the requested parameters."),
+    "token_limit": (429, "insufficient_quota", "insufficient_quota", None, _TOKEN_LIMIT),
+    "arrears": (400, "Arrearage", "Arrearage", None, "Access denied: the account is not in good standing."),
     "no_effort": (400, "invalid_request_error", "unsupported_parameter", "reasoning_effort", "Unsupported."),
 }
 
@@ -34,7 +50,7 @@ class OpenAIApi:
 
     def routes(self):
         guarded = [
-            ("GET", "/openai/v1/models", self.models),
+            ("GET", f"/{_SERVICES}/v1/models", self.models),
             ("GET", "/openai/v1/models/{model}", self.models),
             ("GET", "/openrouter/v1/key", self.models),
             ("POST", "/openai/v1/files", self.upload),
@@ -43,7 +59,7 @@ class OpenAIApi:
             ("GET", "/openai/v1/batches", self.list_batches),
             ("GET", "/openai/v1/batches/{id}", self.get_batch),
         ]
-        chat = web.post("/{service:openai|openrouter}/v1/chat/completions", self.chat)
+        chat = web.post(f"/{_SERVICES}/v1/chat/completions", self.chat)
         return [chat, *(web.route(m, path, self.provider.guarded(self, h)) for m, path, h in guarded)]
 
     def error(self, fault):
@@ -53,6 +69,21 @@ class OpenAIApi:
         return status, {"error": {"message": message, "type": kind, "param": parameter, "code": code}}
 
     def objection(self, call):
+        form = call.body.get("response_format", {}).get("type")
+        refused = {
+            *self.provider.refused_formats,
+            *["json_schema"] * (call.service in ("deepseek", "dashscope")),
+        }
+        if form in refused:
+            return "no_such_format"
+        if form == "json_object" and "json" not in (call.system + call.prompt).lower():
+            return "no_word_json"
+        if form == "json_schema" and call.model.startswith("claude") and has_bounds(call.schema):
+            return "bounds"
+        if call.body.keys() & self.provider.unlisted_fields:
+            return "no_endpoints"
+        if self.provider.ignores_schemas:
+            call.schema = schema_in(call.system)
         if call.schema and (call.schema.get("type") != "object" or why_not_strict(call.schema)):
             return "bad_schema"
         return "no_effort" if call.effort and call.model.startswith("gpt-4") else None
@@ -149,7 +180,8 @@ def _call(service, body, tier):
         model=body["model"].rpartition("/")[2],
         system=texts["system"],
         prompt=texts["user"],
-        schema=body.get("response_format", {}).get("json_schema", {}).get("schema"),
+        schema=body.get("response_format", {}).get("json_schema", {}).get("schema")
+        or schema_in(texts["system"]),
         effort=body.get("reasoning_effort") or body.get("reasoning", {}).get("effort"),
         max_output=body.get("max_completion_tokens") or body.get("max_tokens"),
         tier=tier,

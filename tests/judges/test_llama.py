@@ -1,4 +1,7 @@
-"""`compatible:` against a real llama.cpp server. Its model is too small for its verdicts to mean anything."""
+"""`compatible:`, a named provider and `doctor` against a real llama.cpp server.
+
+Its model is too small for its verdicts to mean anything.
+"""
 
 import json
 import socket
@@ -90,10 +93,33 @@ async def test_a_wrong_key_stops_the_run(monkeypatch):
     assert (await send(JUDGE, ASK)).cause is Cause.CREDENTIALS
 
 
-def test_the_example_runs_to_verdicts_at_no_cost(tmp_path):
-    command = [sys.executable, "-m", "drb_async", "run", "--example", "--out", tmp_path, "--limit", "1"]
-    command += ["--judge", JUDGE, "--metrics", "fact,audit", "--concurrency", "2"]
-    first = subprocess.run(command, capture_output=True, text=True, timeout=900)
+@pytest.fixture
+def named(address, monkeypatch, tmp_path):
+    """Runs a command on the example, with the server as a provider of drb.toml."""
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-another-service")
+    monkeypatch.setenv("LAB_KEY", KEY)
+    entry = f'base_url = "{address}"\nkey_env = "LAB_KEY"\nextra_body = {{ seed = 1, top_k = 1 }}'
+    (tmp_path / "drb.toml").write_text(f"[providers.lab]\n{entry}\n")
+
+    def command(name, *words):
+        line = [sys.executable, "-m", "drb_async", name, "--example", "--judge", "lab:smollm2", *words]
+        return subprocess.run(line, capture_output=True, text=True, timeout=900, cwd=tmp_path)
+
+    return command
+
+
+def test_doctor_passes_a_named_server_and_finds_a_wrong_key(named, monkeypatch):
+    done = named("doctor", "--metrics", "race,fact")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert all(f"ok    lab:smollm2, {part}" in done.stdout for part in ("schema: obeyed", "usage", "cache"))
+    monkeypatch.setenv("LAB_KEY", "not-the-key")
+    done = named("doctor", "--metrics", "fact")
+    assert (done.returncode, "Check LAB_KEY" in done.stdout) == (2, True)
+
+
+def test_the_example_runs_to_verdicts_at_no_cost(named, tmp_path):
+    first = named("run", "--out", ".", "--limit", "1", "--metrics", "fact,audit", "--concurrency", "2")
     # Status 4 is a reply that rambled on to its cap, as this model's may on another processor.
     assert first.returncode in (0, 4), first.stderr
     summary = json.loads((tmp_path / "summary.json").read_bytes())

@@ -6,7 +6,7 @@ import pytest
 
 from drb_async import Cause, Evaluator, Unfinished, UsageError
 from drb_async.hub import outage
-from drb_async.judges import judge
+from drb_async.judges import judge, tokens
 from tests.fakes.provider import Raw
 
 MARKS = json.dumps({str(n): {"analysis": "", "a": 6, "b": 2} for n in range(1, 5)})
@@ -97,7 +97,7 @@ def test_cut_off_reply_is_never_bought_twice_at_one_limit(study, tier):
     for _ in range(3):
         results = study.evaluate(metrics="race", tier=tier)
     limits = [call.max_output for call in provider.calls]
-    assert limits == [*(limits[0] * 2**n for n in range(4)), judge.MOST_OUTPUT]
+    assert limits == [*(limits[0] * 2**n for n in range(4)), tokens.MOST_OUTPUT]
     assert (results.exit_status, "--force" in results.message) == (4, True)
 
 

@@ -65,7 +65,15 @@ class Failures:
         detail = f"{self._model} answered {error.status}: {quoted(error.message) or 'no reason given'}"
         # A gateway that tired of waiting had passed the call on, so it is a timeout like our own.
         cost = None if error.status in (504, 524) else 0
-        return Failure(cause, f"{detail}\n{way_out}".strip(), signal, cost, final, error.limits)
+        failure = Failure(cause, f"{detail}\n{way_out}".strip(), signal, cost, final, error.limits)
+        if error.status not in (400, 422) or cause in (Cause.CREDIT, Cause.REFUSED):
+            return failure
+        if error.says("cut_off"):  # the model has worked, so it may be billed
+            return Failure(Cause.GARBAGE, detail, cost=None, about="output_limit")
+        of_format = error.parameter.startswith("response_format") or (
+            error.says("bad_format") and not error.parameter.startswith("messages")
+        )
+        return structs.replace(failure, about="reply_format") if of_format else failure
 
     def of_exception(self, error: BaseException) -> Failure:
         """The SDKs call a dropped connection a connect timeout, so only aiohttp's own error is trusted."""

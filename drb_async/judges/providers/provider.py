@@ -1,7 +1,7 @@
 """What a provider's folder has to say about its service."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal
 from urllib.parse import urlsplit
 
@@ -17,7 +17,16 @@ from drb_async.settings import Settings
 
 Size = Literal["small", "large"]
 ErrorKind = Literal[
-    "busy", "daily_quota", "no_credit", "bad_key", "too_long", "refused", "bad_model", "bad_setting"
+    "busy",
+    "cut_off",
+    "bad_format",
+    "daily_quota",
+    "no_credit",
+    "bad_key",
+    "too_long",
+    "refused",
+    "bad_model",
+    "bad_setting",
 ]
 
 
@@ -32,6 +41,9 @@ class Provider:
     tiers: tuple[Tier, ...] = ("standard",)
     price_list: str | None = None  # its id in genai-prices
     default_models: ClassVar[Mapping[Size, str]] = {}
+    takes_entry = False  # drb.toml may give it an address, a key, fields and prices
+    takes_schemas = True  # or else JSON mode is tried first
+    may_ignore_schemas = False
     maker = ""  # of all its models, as `models.maker` spells it
     unknown_model_label = ""  # its word for a model that it lacks, if no gateway says the same of a route
     why_no_search = "it has no web search of its own"
@@ -72,8 +84,11 @@ class Provider:
     def key(self) -> str | None:
         return keys.key(self.key_variable)
 
+    def given_url(self) -> str | None:
+        return keys.variable(self.url_variable)
+
     def url(self) -> str:
-        url = keys.variable(self.url_variable) or self.default_url
+        url = self.given_url() or self.default_url
         if url is None or not _is_address(url):
             cause = "is not an http or https address" if url else "is not set"
             example = self.default_url or "http://localhost:8080/v1"
@@ -118,8 +133,11 @@ class Provider:
     def is_free(self) -> bool:
         return False
 
+    def given_prices(self) -> Sequence[str]:
+        return self.settings.price
+
     def price(self) -> Price:
-        if card := given_card(self.model, self.terms(), self.settings.price):
+        if card := given_card(self.model, self.terms(), self.given_prices()):
             return Price(card)
         if self.is_free():
             return Price(FREE)

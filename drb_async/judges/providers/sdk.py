@@ -2,22 +2,22 @@
 
 import asyncio
 from collections.abc import Awaitable
+from functools import partial
 from typing import Any, TypeVar
 
 import anyio
 import httpx2
-from aiohttp import ClientError
+from aiohttp import ClientError, ClientSession
 
 from drb_async.judges.providers.decoding import decode
 from drb_async.judges.providers.failures import CHECK_SECONDS, ErrorBody, Failures, read_response
+from drb_async.judges.providers.keepalive import connector
 from drb_async.judges.providers.provider import Provider
 from drb_async.judges.wire import Failure
 
 T = TypeVar("T")
 Response = httpx2.Response | ErrorBody | Failure
 _CONNECT_SECONDS = 20
-# Below the 5 seconds after which local servers hang up: a call lost that way would count as billed.
-_IDLE_SECONDS = 4
 
 
 class SdkClient:
@@ -26,17 +26,17 @@ class SdkClient:
     ) -> None:
         self.failures, self._timeout = Failures(provider), provider.settings.timeout
         self._errors = (error_class, httpx2.HTTPError, httpx2.InvalidURL, OSError, ClientError)
-        # One connection more, for `check`.
-        pool = httpx2.Limits(
-            max_connections=provider.settings.concurrency + 1, keepalive_expiry=_IDLE_SECONDS
-        )
+        http = http_class(follow_redirects=False)
+        # The SDKs' aiohttp transports, one for each proxy too, take socket options and ignore them.
+        for transport in filter(None, (http._transport, *http._mounts.values())):
+            transport.client = partial(_session, transport)
         self.sdk = sdk_class(
             api_key=provider.key() or "none",  # the SDKs and Ollama all insist on one
             base_url=provider.url(),
             max_retries=0,
             # Connecting must give up before the deadline does, to prove that nothing was sent.
             timeout=httpx2.Timeout(None, connect=min(_CONNECT_SECONDS, self._timeout / 2)),
-            http_client=http_class(limits=pool, follow_redirects=False),
+            http_client=http,
         )
 
     async def get(self, path: str, **query: Any) -> Response:
@@ -70,3 +70,7 @@ class SdkClient:
 
     async def close(self) -> None:
         await self.sdk.close()
+
+
+def _session(transport: Any) -> ClientSession:
+    return ClientSession(connector=connector(transport.ssl_context))

@@ -52,7 +52,7 @@ async def test_errors_are_sorted_alike_inside_and_outside_a_200(fake):
         (404, "No endpoints found within the price.", {}, Cause.CREDENTIALS, Signal.ANSWERED),
         (502, "The host is down.", {}, Cause.PROVIDER, Signal.FAILED),
     ]
-    async with connected(MINI) as client:
+    async with connected("openrouter:google/gemini-3.5-flash-lite") as client:
         for code, message, metadata, *expected in cases:
             for status, cost in ((code, 0), (200, None)):
                 fake.script(Raw(status, {"error": {"code": code, "message": message, "metadata": metadata}}))

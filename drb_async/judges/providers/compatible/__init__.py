@@ -11,11 +11,14 @@ from drb_async.judges.providers.openai import ChatProvider, OpenAI
 from drb_async.judges.providers.provider import ErrorKind
 from drb_async.judges.tokens import estimate_tokens, fewest_tokens
 from drb_async.judges.wire import Failure, Reply, Request
+from drb_async.records.scores import Model
+from drb_async.settings import Settings
 
 
 class Compatible(ChatProvider):
     title = "your server"
     key_variable, url_variable = OpenAI.key_variable, OpenAI.url_variable
+    may_ignore_schemas = True
     wording: ClassVar[Mapping[ErrorKind, str]] = {
         "too_long": r"exceed_context_size_error|context (length|window|size)|maximum model length",
         "refused": r"responsibleaipolicyviolation",
@@ -35,7 +38,7 @@ class Compatible(ChatProvider):
         try:
             at_home = not ip_address(host).is_global
         except ValueError:
-            at_home = host in ("localhost", "host.docker.internal") or host.endswith(".localhost")
+            at_home = "." not in host or host.endswith((".localhost", ".local", ".internal", ".lan"))
         return at_home and not is_only_sold(self.model.name)
 
     def vetted(self, request: Request, reply: Reply, raw: bytes) -> Reply | Failure:
@@ -52,6 +55,23 @@ class Compatible(ChatProvider):
             "Give the server a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH)."
         )
         return Failure(Cause.TOO_LONG, detail, cost=None, final=True)
+
+
+class Named(Compatible):
+    """An entry of drb.toml. It is sent no key but the one that the entry names."""
+
+    takes_entry = True
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self.key_variable = f"key_env of [providers.{model.provider}]"
+        self.url_variable = f"base_url of [providers.{model.provider}]"
+        super().__init__(model, settings)
+
+    def key(self) -> str | None:
+        return super().key() if self.entry.key_env else None
+
+    def require_key(self) -> None:
+        (ChatProvider if self.entry.key_env else Compatible).require_key(self)
 
 
 PROVIDER = Compatible

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from drb_async.judges.providers.provider import ErrorKind, Provider, Size
+from drb_async.judges.schemas import Schema, rewritten
 from drb_async.judges.wire import Batches, Client, Request
 from drb_async.records.scores import Effort
 
@@ -25,6 +26,8 @@ class Gemini(Provider):
     unknown_model_label = "not_found"
     why_no_search = "Gemini's search takes no limit on its calls, so neither --depth nor --budget could hold"
     wording: ClassVar[Mapping[ErrorKind, str]] = {
+        # The first is all that it may say of a schema that is too complex.
+        "bad_format": r"^request contains an invalid argument\.?$|too many states",
         "daily_quota": r"^\w*perday[\w-]*=",
         "no_credit": r"^[\w-]+=0$|credits are depleted|(monthly|project) spend(ing)? cap",
         "bad_key": r"api_key_invalid|api key (not valid|expired)",
@@ -48,8 +51,10 @@ class Gemini(Provider):
 
     def body(self, request: Request) -> dict[str, Any]:
         config: dict[str, Any] = {"maxOutputTokens": request.max_output}
+        if request.schema or request.json_mode:
+            config["responseMimeType"] = "application/json"
         if request.schema:
-            config |= {"responseMimeType": "application/json", "responseJsonSchema": _plain(request.schema)}
+            config["responseJsonSchema"] = rewritten(request.schema, _plain)
         if (effort := self.model.effort) and self.generation("gemini") == (2, 5):
             # Thoughts count toward the output limit, so they must leave enough for the answer.
             most = max(request.max_output // 2, _BUDGETS["minimal"])
@@ -71,14 +76,9 @@ class Gemini(Provider):
         return GeminiBatches(self)
 
 
-def _plain(node: Any) -> Any:
+def _plain(node: Schema) -> Schema:
     """Gemini refuses a `$ref` with ordinary keys beside it, and takes no bound on a string's length."""
-    if isinstance(node, list):
-        return [_plain(item) for item in node]
-    if not isinstance(node, dict):
-        return node
-    kept = (k for k in node if k != "maxLength" and ("$ref" not in node or k.startswith("$")))
-    return {k: _plain(node[k]) for k in kept}
+    return {k: v for k, v in node.items() if k != "maxLength" and ("$ref" not in node or k.startswith("$"))}
 
 
 PROVIDER = Gemini

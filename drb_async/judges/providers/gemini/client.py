@@ -10,10 +10,12 @@ from google import genai
 from google.genai import types
 from google.genai.client import AsyncClient
 from msgspec import Struct, structs
+from yarl import URL
 
 from drb_async.judges.providers.decoding import Count, decode, mend
 from drb_async.judges.providers.failures import CHECK_SECONDS, ErrorBody, Failures, read_error, read_response
 from drb_async.judges.providers.gemini import Gemini
+from drb_async.judges.providers.keepalive import connector
 from drb_async.judges.wire import Failure, Reply, Request
 from drb_async.keys import quoted
 from drb_async.records.calls import Tier, Usage
@@ -38,16 +40,6 @@ class _StatusError(Exception):
         self.error = error
 
 
-async def _only_200(
-    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    """Left to itself the SDK takes the key along on redirects, and loses the status of an odd body."""
-    response = await send(request)
-    if response.status != 200:
-        raise _StatusError(read_response(response.status, await response.read(), response.headers))
-    return response
-
-
 class GeminiClient:
     def __init__(self, provider: Gemini) -> None:
         self.provider, self.failures, self._timeout = provider, Failures(provider), provider.settings.timeout
@@ -57,8 +49,7 @@ class GeminiClient:
     def sdk(self) -> AsyncClient:
         """Made at first use, since a session needs the running loop."""
         if self._open is None:
-            pool = aiohttp.TCPConnector(limit=0)
-            session = aiohttp.ClientSession(connector=pool, middlewares=(_only_200,), trust_env=True)
+            session = aiohttp.ClientSession(connector=connector(), middlewares=(self._guard,), trust_env=True)
             options = types.HttpOptions(
                 base_url=self.provider.url(),
                 api_version="v1beta",  # v1 lacks the aliases
@@ -110,6 +101,20 @@ class GeminiClient:
             return error.error
         except Exception as error:  # An odd reply surfaces as whatever its parsing happens to raise.
             return self.failures.of_exception(error)
+
+    async def _guard(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """Left to itself the SDK takes the key along on any redirect, and loses the status of an odd body."""
+        if request.method == "GET" and request.url.origin() != URL(self.provider.url()).origin():
+            request.headers.popall("x-goog-api-key", None)
+        response = await send(request)
+        leads_to_a_file = (
+            300 < response.status < 400 and request.method == "GET" and "download" in request.url.path
+        )
+        if response.status != 200 and not leads_to_a_file:
+            raise _StatusError(read_response(response.status, await response.read(), response.headers))
+        return response
 
     async def close(self) -> None:
         if self._open:

@@ -1,7 +1,8 @@
 """OpenAI, and the chat completions that other services copy from it."""
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 from urllib.parse import quote
 
@@ -9,11 +10,12 @@ from msgspec.structs import replace
 
 from drb_async.judges.providers.provider import ErrorKind, Provider, Size
 from drb_async.judges.rates import Terms
+from drb_async.judges.schemas import with_bounds_in_words
 from drb_async.judges.wire import Batches, Client, Failure, Reply, Request
 from drb_async.records.calls import Tier
 from drb_async.records.identity import digest
 from drb_async.records.scores import Model
-from drb_async.settings import Settings
+from drb_async.settings import ProviderEntry, Settings
 
 _EXPLICIT = {"mode": "explicit"}
 
@@ -25,6 +27,25 @@ class ChatProvider(Provider):
     check_path = "/models"  # free, and refuses a wrong key
     states_cost = False
 
+    def __init__(self, model: Model, settings: Settings) -> None:
+        super().__init__(model, settings)
+        self.entry = settings.providers.get(model.provider, ProviderEntry())
+        self.key_variable = self.entry.key_env or self.key_variable
+        if self.entry.base_url:
+            self.url_variable = f"base_url of [providers.{model.provider}]"
+
+    def given_url(self) -> str | None:
+        return self.entry.base_url or super().given_url()
+
+    def endpoint(self) -> object:
+        extra = json.dumps(self.entry.extra_body, sort_keys=True)
+        return (super().endpoint(), extra) if self.entry.extra_body else super().endpoint()
+
+    def given_prices(self) -> Sequence[str]:
+        own = self.entry.price
+        by_model = own if isinstance(own, dict) else {self.model.name: own} if own else {}
+        return [*(f"{name}={price}" for name, price in by_model.items()), *super().given_prices()]
+
     def body(self, request: Request, tier: Tier) -> dict[str, Any]:
         """Leaves out whatever is unused, since newer models reject even a null."""
         system = [{"role": "system", "content": request.system}] if request.system else []
@@ -34,11 +55,22 @@ class ChatProvider(Provider):
         if self.model.effort:
             body["reasoning_effort"] = self.model.effort
         if request.schema:
-            form = {"name": "reply", "strict": True, "schema": request.schema}
+            is_claude = "claude" in self.model.name.lower()
+            schema = with_bounds_in_words(request.schema) if is_claude else request.schema
+            form = {"name": "reply", "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": form}
+        elif request.json_mode:
+            body["response_format"] = {"type": "json_object"}
         if tier == "flex":
             body["service_tier"] = "flex"
-        return body
+        return self.entry.extra_body | body
+
+    def adapts(self, body: dict[str, Any], message: str) -> bool:
+        """True if the service has refused this body for a field that later ones will spell its way."""
+        # Azure's reasoning models know the output limit only by its new name.
+        if wanted := OpenAI.limit_field in message and OpenAI.limit_field not in body:
+            self.limit_field = OpenAI.limit_field
+        return wanted
 
     def vetted(self, request: Request, reply: Reply, raw: bytes) -> Reply | Failure:
         """A last look at a reply, for a service that may answer what it was not asked."""
@@ -86,6 +118,8 @@ class OpenAI(GptProvider):
     why_no_search = ""
     limit_field = "max_completion_tokens"
     wording: ClassVar[Mapping[ErrorKind, str]] = {
+        "cut_off": r"could not finish the message|output limit was reached",
+        "bad_format": r"response_format|schema|json.{0,3}(mode|object)",
         "daily_quota": r"per day \([rt]pd\)",
         "no_credit": r"insufficient_quota|credit_balance_exhausted|billing_\w+"
         r"|\w+_(spend|usage)_limit_exceeded",

@@ -36,11 +36,8 @@ class Chat(SdkClient):
             return response
         if isinstance(response, ErrorBody):
             failure = self.failures.of_error(response)
-            # Azure's reasoning models know the output limit only by its new name.
-            wants_new_name = failure.cause is Cause.CREDENTIALS and OpenAI.limit_field in response.message
-            if wants_new_name and OpenAI.limit_field not in body:
-                provider.limit_field = OpenAI.limit_field
-                return Failure(Cause.PROVIDER, f"{provider.model} wants {OpenAI.limit_field}.")
+            if failure.cause is Cause.CREDENTIALS and provider.adapts(body, response.message):
+                return Failure(Cause.PROVIDER, failure.detail)
             return failure
         outcome = read_completion(provider, response.content)
         if isinstance(outcome, Reply):

@@ -28,6 +28,7 @@ class OpenRouter(GptProvider):
     why_no_search = "we know of no bound on what its searches cost there, so --budget could not hold"
     check_path = "/key"  # it lists its models to anyone
     states_cost = True
+    _own_effort_field = False
     wording: ClassVar[Mapping[ErrorKind, str]] = {
         "busy": r"in_flight_budget_exhausted",
         "daily_quota": r"free-models-per-day",
@@ -60,9 +61,15 @@ class OpenRouter(GptProvider):
 
     def body(self, request: Request, tier: Tier) -> dict[str, Any]:
         body = super().body(request, tier) | self._routing
-        if self.model.effort and not self.model.name.startswith("openai/"):
+        if self.model.effort and (self._own_effort_field or not self.model.name.startswith("openai/")):
             body["reasoning"] = {"effort": body.pop("reasoning_effort")}  # which it translates for each maker
         return body
+
+    def adapts(self, body: dict[str, Any], message: str) -> bool:
+        # A host may be listed with only one of the two names for the effort.
+        if wanted := "reasoning_effort" in body and self.advice(message) is not None:
+            self._own_effort_field = True
+        return wanted
 
     def advice(self, message: str) -> str | None:
         if "no endpoints" not in message.lower():

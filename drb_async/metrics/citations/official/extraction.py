@@ -10,14 +10,17 @@ import msgspec
 
 from drb_async.benchmarks.drb.harness import Prompts, json_in
 from drb_async.judges.concurrency import each
-from drb_async.judges.judge import MOST_OUTPUT, Judge
-from drb_async.judges.tokens import estimate_tokens, output_cap
+from drb_async.judges.judge import Judge
+from drb_async.judges.tokens import MOST_OUTPUT, estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.citations.official.addresses import Addresses
 from drb_async.records.calls import Job
 from drb_async.records.reports import Claim, Report
 
 _LINK = re.compile(r"(\[[^\[\]]++\])\([^()]++\)")
+# The harness drops #:~:text= from the links in a file with this word in its name, and in no other.
+_HIGHLIGHTER = re.compile("openai")
+_HIGHLIGHT = re.compile(r"(\]\([^()#]*+)#:~:text=[^)]*+\)")
 
 
 class _Cited(msgspec.Struct):
@@ -65,7 +68,8 @@ def read_kept(count: int, reply: str) -> list[int]:
 def with_sources(report: Report) -> str:
     """A model can find only the URLs that it is shown."""
     sources = "".join(f"\n[{label}] {url}" for label, url in report.sources.items())
-    return f"{report.article}\n{sources}" if sources else report.article
+    article = _HIGHLIGHT.sub(r"\1)", report.article) if _HIGHLIGHTER.search(report.agent) else report.article
+    return f"{article}\n{sources}" if sources else article
 
 
 def listed(statements: Iterable[str]) -> str:

@@ -21,7 +21,7 @@ from drb_async.records.reports import Claim
 from drb_async.records.scores import Checked, Label, Verdict
 from drb_async.web.web import Web
 
-VERSION = 1  # raise it when extraction, deduplication or validation would change results
+VERSION = 2  # raise it when extraction, deduplication or validation would change results
 _BY_STRENGTH: tuple[Label, ...] = ("unknown", "unsupported", "supported")
 _SHORTEST_HALF, _OVERLAP = 2_000, 300  # characters
 

@@ -8,8 +8,8 @@ import anyio
 
 from drb_async.benchmarks.drb.harness import Prompts
 from drb_async.errors import Cause, Unfinished
-from drb_async.judges.judge import MOST_OUTPUT, Judge
-from drb_async.judges.tokens import estimate_tokens, output_cap
+from drb_async.judges.judge import Judge
+from drb_async.judges.tokens import MOST_OUTPUT, estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import Report

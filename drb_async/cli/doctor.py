@@ -1,0 +1,32 @@
+"""`doctor`."""
+
+from functools import partial
+from typing import Any
+
+from drb_async.api.doctor import CAP, examine
+from drb_async.api.loop import Watch, run_blocking
+from drb_async.cli.screen import download_bar, show
+from drb_async.config import load_settings
+from drb_async.judges.trial import Trial
+from drb_async.keys import without_keys
+from drb_async.records.calls import MICRO
+from drb_async.settings import Settings
+from drb_async.sweep.ending import BAD_USAGE, COMPLETE
+
+_MARKS = {"works": "ok  ", "note": "note", "fails": "FAIL"}
+
+
+def doctor(options: dict[str, Any]) -> int:
+    return run_blocking(partial(_doctor, load_settings(options)))
+
+
+async def _doctor(settings: Settings, watch: Watch) -> int:
+    trial, failed = Trial(min(CAP, int(settings.budget * MICRO))), 0
+    with download_bar() as bar:
+        async for finding in examine(settings, trial, bar):
+            failed += finding.state == "fails"
+            text = without_keys(finding.text).replace("\n", "\n      ")
+            show(f"{_MARKS[finding.state]}  {finding.subject}: {text}")
+    verdict = f"{failed} thing(s) to mend before you run." if failed else "Nothing failed."
+    show("", f"{verdict} This cost at most ${trial.spent / MICRO:.3f}, which no --out counts.")
+    return BAD_USAGE if failed else COMPLETE
