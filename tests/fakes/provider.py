@@ -26,6 +26,7 @@ import anyio
 import msgspec
 from aiohttp import web
 
+from tests.fakes.provider_anthropic import AnthropicApi
 from tests.fakes.provider_batches import BatchDesk
 from tests.fakes.provider_gemini import GeminiApi
 from tests.fakes.provider_model import TARIFFS, charge, count_tokens, write
@@ -34,7 +35,7 @@ from tests.fakes.provider_responses import ResponsesApi
 from tests.fakes.serving import Server
 
 KEY = "sk-fake-0123456789abcdef"
-_SERVICES = ("openai", "openrouter", "gemini", "deepseek", "dashscope")
+_SERVICES = ("openai", "openrouter", "gemini", "anthropic", "deepseek", "dashscope")
 _BILLED = {
     "drop",
     "hang",
@@ -95,7 +96,8 @@ class FakeProvider:
         self._allowance, self._allowance_at = math.inf, time.monotonic()
         self._holds, self._released = None, asyncio.Event()
         app = web.Application(client_max_size=2**28)
-        app.add_routes([*OpenAIApi(self).routes(), *GeminiApi(self).routes(), *self.responses.routes()])
+        for api in (OpenAIApi(self), GeminiApi(self), AnthropicApi(self), self.responses):
+            app.add_routes(api.routes())
         self._server = Server(app)
         self.down, self.up = self._server.down, self._server.up
 
@@ -123,6 +125,7 @@ class FakeProvider:
             "OPENAI_BASE_URL": f"{self.url}/openai/v1",
             "OPENROUTER_BASE_URL": f"{self.url}/openrouter/v1",
             "GOOGLE_GEMINI_BASE_URL": f"{self.url}/gemini",
+            "ANTHROPIC_BASE_URL": f"{self.url}/anthropic",
             **{f"{name.upper()}_BASE_URL": f"{self.url}/{name}/v1" for name in ("deepseek", "dashscope")},
             **{f"{name.upper()}_API_KEY": KEY for name in _SERVICES},
         }

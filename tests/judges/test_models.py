@@ -98,7 +98,7 @@ def test_a_tier_that_does_not_exist_is_refused_before_any_call():
 def test_choosing_a_judge_imports_no_sdk():
     code = "import sys, drb_async.judges.models; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"openai", "google.genai", "genai_prices", "aiohttp"} & set(loaded.split())
+    assert not {"openai", "anthropic", "google.genai", "genai_prices", "aiohttp"} & set(loaded.split())
 
 
 @pytest.mark.parametrize("name", PROVIDERS)

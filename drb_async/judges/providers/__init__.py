@@ -10,7 +10,7 @@ from drb_async.records.scores import Model
 from drb_async.settings import Settings
 
 # Each is a folder here. The first whose key is set gives the default judges.
-_NAMES = ("openai", "gemini", "openrouter", "deepseek", "dashscope", "compatible")
+_NAMES = ("openai", "gemini", "openrouter", "anthropic", "deepseek", "dashscope", "compatible")
 
 PROVIDERS: dict[str, type[Provider]] = {name: import_module(f"{__name__}.{name}").PROVIDER for name in _NAMES}
 keys.SECRETS.update(provider.key_variable for provider in PROVIDERS.values())

@@ -16,6 +16,7 @@ HOSTED = ["openai:gpt-5.4-mini", "openrouter:openai/gpt-5.4-mini", "gemini:gemin
 hosted = pytest.mark.parametrize("spec", HOSTED)
 # These share their code with OpenAI except for the request.
 both_sdks = pytest.mark.parametrize("spec", [HOSTED[0], HOSTED[2]])
+every_sdk = pytest.mark.parametrize("spec", [HOSTED[0], HOSTED[2], "anthropic:claude-haiku-5-5"])
 
 
 @hosted
@@ -36,7 +37,7 @@ async def test_a_request_arrives_whole_and_its_reply_is_priced_as_billed(fake, s
     assert replies[0].usage.cached == 0 < replies[1].usage.cached
 
 
-@both_sdks
+@every_sdk
 async def test_each_fault_is_sorted_and_sent_only_once(fake, spec):
     expected = {
         "throttle": (Cause.PROVIDER, Signal.THROTTLED, 0, False),
@@ -62,7 +63,7 @@ async def test_each_fault_is_sorted_and_sent_only_once(fake, spec):
     assert fake.count == len(expected)
 
 
-@both_sdks
+@every_sdk
 async def test_cut_refused_and_filtered_replies_keep_their_usage(fake, spec):
     fake.script("cut", "refusal", "filtered", "no_usage")
     async with connected(spec) as client:
@@ -74,7 +75,7 @@ async def test_cut_refused_and_filtered_replies_keep_their_usage(fake, spec):
     assert (all_thought.text, all_thought.ending, all_thought.usage.tokens_out) == ("", "cut", 50)
 
 
-@both_sdks
+@every_sdk
 @pytest.mark.parametrize("fault", ["hang", "trickle"])
 async def test_a_slow_reply_meets_the_deadline_and_may_be_billed(fake, spec, fault):
     fake.script(fault)
@@ -83,7 +84,7 @@ async def test_a_slow_reply_meets_the_deadline_and_may_be_billed(fake, spec, fau
     assert "0.2 seconds" in failure.detail
 
 
-@both_sdks
+@every_sdk
 async def test_a_refused_connection_costs_nothing_and_the_provider_recovers(fake, spec):
     fake.down()
     async with connected(spec) as client:
@@ -119,7 +120,7 @@ async def test_the_model_that_really_answered_is_named(fake, spec):
     assert (await send(spec)).answered_by == fake.aliases[spec.partition(":")[2]]
 
 
-@both_sdks
+@every_sdk
 async def test_odd_bodies_are_failures_and_never_show_the_key(fake, spec):
     echo = f"Bad key\x1b[2J {KEY}"
     bodies = [b"", b"null", b"[]", b"\xff\xfe", echo.encode(), {}, [], 7, echo, {"error": echo}]
@@ -177,7 +178,7 @@ async def test_the_check_finds_an_unknown_model_but_forgives_a_gateway_with_no_s
     assert "BASE_URL" in failure.detail
 
 
-@both_sdks
+@every_sdk
 async def test_no_pool_holds_back_calls_within_the_concurrency(fake, spec):
     fake.hold()
     async with connected(spec, concurrency=130) as client:

@@ -72,7 +72,7 @@ def test_openais_400_for_a_cut_off_reply_is_asked_again_with_a_higher_limit(stud
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize("spec", ["openai:gpt-5.4-mini", GEMINI["judge"]])
+@pytest.mark.parametrize("spec", ["openai:gpt-5.4-mini", GEMINI["judge"], "anthropic:claude-haiku-5-5"])
 @pytest.mark.parametrize("proxied", [False, True])
 async def test_a_silent_connection_is_probed_before_a_nat_would_drop_it(fake, spec, proxied, monkeypatch):
     if proxied:  # the fake is its own proxy
