@@ -13,7 +13,9 @@ Evidence = Literal["passages", "whole", "first-5000"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 # Official and imported verdicts are `supported`, `unsupported` or `unknown`. Only the local judge says
 # `undecided`: the pair is beyond it.
-Label = Literal["supported", "partial", "contradicted", "absent", "undecided", "unsupported", "unknown"]
+Label = Literal[
+    "supported", "partial", "contradicted", "absent", "no_claim", "undecided", "unsupported", "unknown"
+]
 
 # After a colon, these choose a route. Anything else there, such as a size, makes another model.
 _ROUTE = re.compile(r":(latest|nitro|floor|free|online|exacto|thinking|extended|batch)$")

@@ -95,6 +95,9 @@ _COVERAGE = _figure(
     heading="Checked",
     shown="if under 1",
 )
+_NO_CLAIM = _figure(
+    "No claim", "no_claim / extracted", "cited text that asserts no fact, and is in no other figure"
+)
 
 
 _FACT_FIGURES = {
@@ -140,6 +143,7 @@ _FACT_FIGURES = {
         watched=True,
     ),
     "unknown": _figure("Unknown", "unknown / pairs", "citations with no URL or no readable page"),
+    "no_claim": _NO_CLAIM,
     "coverage": _COVERAGE,
 }
 
@@ -240,6 +244,7 @@ _AUDIT_FIGURES = {
     ),
     "blocked": _figure("Blocked", "blocked / pairs", "claims whose site kept us out"),
     "task_success": _figure("Task success", "resolvable / tasks", "tasks whose report cites a URL"),
+    "no_claim": _NO_CLAIM,
     "coverage": _COVERAGE,
 }
 
@@ -285,12 +290,15 @@ def _tally(
         checked = [claim for claim in checked if not is_open(claim)]
         if not (causes and causes <= UNCHECKED) or len(checked) < RANKED_FROM * len(pairs):
             return None
-    checked = [claim for claim in checked if claim.verdict != "undecided"]
+    checked = [claim for claim in checked if claim.verdict not in ("undecided", "no_claim")]
+    no_claim = sum(claim.verdict == "no_claim" for claim in pairs)
     coverage = {
-        "all_pairs": len(pairs),
+        "extracted": len(pairs),
+        "no_claim": no_claim,
+        "all_pairs": len(pairs) - no_claim,
         "undecided_pairs": sum(claim.verdict == "undecided" for claim in report.claims),
     }
-    if pairs and not checked:
+    if coverage["all_pairs"] and not checked:
         return coverage  # it must not pass for a report that cites nothing
     counts = report.detail(metric, CitationCounts)
     return {

@@ -16,7 +16,7 @@ from drb_async.records.scores import Label, Verdict
 Outcome = Verdict | Unfinished | None
 
 # One part of a source may lack what another states. A conflict outweighs support for some of a claim.
-_STRENGTH = ("absent", "undecided", "partial", "contradicted", "supported")
+_STRENGTH = ("no_claim", "absent", "undecided", "partial", "contradicted", "supported")
 
 
 class CitationCounts(Struct, frozen=True):
@@ -28,7 +28,7 @@ class CitationCounts(Struct, frozen=True):
 
 def plain_label(verdict: Label | None) -> Label:
     """A verdict in FACT's three labels."""
-    if verdict in (None, "unknown", "undecided"):
+    if verdict in (None, "unknown", "undecided", "no_claim"):
         return "unknown"
     return "supported" if verdict in ("supported", "partial") else "unsupported"
 
