@@ -17,7 +17,6 @@ from drb_async.judges.prompts import strict_schema, tagged
 from drb_async.judges.tokens import output_cap
 from drb_async.judges.wire import Request
 from drb_async.records.calls import Job
-from drb_async.records.identity import page_url
 from drb_async.records.pages import Page
 from drb_async.records.reports import Claim, Extraction, Report, Task
 from drb_async.records.scores import NO_JUDGE, Method, Model
@@ -105,7 +104,7 @@ class Context(Assignment):
 
     async def page(self, url: str) -> Page:
         """Fetched once for the whole --out. If it changes later, this result is reopened."""
-        url, web = page_url(url), self.services.web
+        url, web = self.report.page_of(url), self.services.web
         try:
             await web.visit(url, self.job)
         finally:

@@ -1,9 +1,10 @@
 """When two texts, tasks or URLs are the same."""
 
 import hashlib
+import posixpath
 import re
 import unicodedata
-from urllib.parse import unquote_plus
+from urllib.parse import quote, unquote, unquote_plus
 
 import msgspec
 
@@ -13,6 +14,8 @@ _TRACKING = re.compile(
     re.IGNORECASE,
 )
 _ORIGIN = re.compile(r"(https?://)([^/?]*@)?([^/?]*)(.*)", re.IGNORECASE | re.DOTALL)
+_SCHEME = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:", re.IGNORECASE)
+_FILE = re.compile(r"^file:(?://(?:localhost(?=/))?)?(?:/(?=[a-z]:))?", re.IGNORECASE)
 # What a single-page site routes by: #/news/1, #!news, #?p=1, #news/1, #view=news&id=1.
 _ROUTE = re.compile(r"[/!?]|%2f|%21|[\w-]++/|(?:.*[?&])?\w*id=", re.IGNORECASE)
 
@@ -35,12 +38,25 @@ def public_id(id: str) -> int | str:
 def page_url(url: str) -> str:
     """The page that a cited URL leads to. Anchors and tracking parameters make no new page; a route does."""
     address, mark, query = url.partition("#")[0].partition("?")
+    if address and not _SCHEME.match(address):
+        return "file:" + quote(path_of(address))
     if origin := _ORIGIN.fullmatch(address):
         scheme, user, host, path = origin.groups("")
         scheme = scheme.lower()
         host = host.lower().removesuffix(":443" if scheme == "https://" else ":80")
         address = f"{scheme}{user}{host}{path or '/'}"
     return f"{_untracked(address + mark + query)}#{route_of(url)}".removesuffix("#")
+
+
+def path_of(address: str) -> str:
+    """The path that a file's address spells."""
+    path = posixpath.normpath(unquote(_FILE.sub("", address)).replace("\\", "/"))
+    return re.sub("^/+", "/", path)
+
+
+def own_page(url: str, text: str) -> str:
+    """The name of a text that came with a report. `page_url` gives no such name, so nothing can cite it."""
+    return f"text#{digest(url, text)}"
 
 
 def route_of(url: str) -> str:

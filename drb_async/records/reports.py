@@ -1,6 +1,11 @@
 """Tasks, reports and the claims in them."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
+from msgspec.structs import replace
+
+from drb_async.records.identity import own_page, page_url
 
 DIMENSIONS = ("comprehensiveness", "insight", "instruction_following", "readability")
 Suite = str  # a benchmark's, or OWN. Each is ranked apart
@@ -48,6 +53,16 @@ class Report(Struct, frozen=True):
     sources: dict[str, str] = {}  # from a side field: marker label, such as "1", to URL
     origin: Origin | None = None
     place: str = ""  # for messages: "reports/a.jsonl, line 41"
+    texts: dict[str, str] = {}  # of the sources that came with theirs, by `page_url`
+
+    def page_of(self, url: str) -> str:
+        """The name of the stored page that the URL means in this report."""
+        url = page_url(url)
+        return own_page(url, self.texts[url]) if url in self.texts else url
+
+    def with_own_pages(self, claims: Iterable["Claim"]) -> tuple["Claim", ...]:
+        own = {url: own_page(url, text) for url, text in self.texts.items()}
+        return tuple(replace(c, own_page=own.get(c.page or "", "")) if own else c for c in claims)
 
 
 class Claim(Struct, frozen=True):
@@ -60,6 +75,12 @@ class Claim(Struct, frozen=True):
     end: int = 0
     context: str = ""  # what the judge needs to read `text` alone; it is not itself judged
     marker: str = ""  # the citation's label, such as "7"; empty for a link
+    own_page: str = ""  # where the report brought this source's text
+
+    @property
+    def page(self) -> str | None:
+        """The name of the stored page that the claim is judged on."""
+        return self.own_page or (page_url(self.url) if self.url else None)
 
 
 class Extraction(Struct, frozen=True):

@@ -1,25 +1,60 @@
-"""Sources that stand beside a report's text, as {marker label: URL}."""
+"""Sources that stand beside a report's text, with their own text if they carry it."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from msgspec.structs import replace
 
 from drb_async.errors import UsageError
+from drb_async.records.identity import page_url
+from drb_async.records.reports import Extraction, Report
 from drb_async.reports.fields import Row, clean_id, field_key
+from drb_async.reports.markdown import extraction
+from drb_async.reports.markdown.addresses import to_url
 
 SOURCES = (
     *("sources", "citations", "references", "url_to_index", "url_to_unified_index"),
     *("urls", "source_urls", "search_results", "tool_calls"),
 )
-_URL_FIELDS = ("url", "link", "href", "uri", "sourceurl", "source")
-_LABEL_FIELDS = ("label", "marker", "refidx", "number", "index", "citationid", "id", "key")
+_URL_FIELDS = ("url", "link", "href", "uri", "sourceurl", "source", "path", "file", "filename", "metadata")
+_LABEL_FIELDS = ("label", "marker", "refidx", "number", "index", "citationid", "id", "key", "docid")
 _URL = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
 _LEADING_LABEL = re.compile(r"\s*(?:[\[【]\^?([\w-]{1,40})[\]】](?!\()|(\d{1,4})[.):]\s)")
+_LONGEST_LABEL = 40
 _WORD = re.compile(r"[A-Za-z0-9_]+(?:[-:.][A-Za-z0-9_]+)*")
 
 
+class _Source(NamedTuple):
+    labels: tuple[str, ...]
+    url: str
+    text: str = ""
+
+
+def with_sources(report: Report, row: Row, field: str | None) -> Report:
+    """Several texts under one URL are parts of one page."""
+    sources: dict[str, str] = {}
+    parts: dict[str, dict[str, None]] = {}
+    for labels, url, text in _found(row, report.article, field):
+        for label in labels:
+            sources.setdefault(label, url)
+        if text:
+            parts.setdefault(page_url(to_url(url) or url), {})[text] = None
+    return replace(report, sources=sources, texts={url: "\n\n".join(own) for url, own in parts.items()})
+
+
 def read_sources(row: Row, article: str, field: str | None) -> dict[str, str]:
-    """From `field` if the row has it, else from the first usual field that gives a URL."""
+    return with_sources(Report("", "", "", article), row, field).sources
+
+
+def read_claims(report: Report) -> Extraction:
+    found = extraction.extract(report.article, report.sources)
+    return replace(found, claims=report.with_own_pages(found.claims))
+
+
+def _found(row: Row, article: str, field: str | None) -> list[_Source]:
+    """From `field` if the row has it, else from the first usual field that gives a source."""
     if field and (value := row.nested(field)):
         if not isinstance(value, dict | list | str):
             raise UsageError(
@@ -30,31 +65,52 @@ def read_sources(row: Row, article: str, field: str | None) -> dict[str, str]:
     for name in SOURCES:
         if field_key(name) in present and (sources := _labelled(row.nested(name), article, name)):
             return sources
-    return {}
+    return []
 
 
-def _labelled(value: Any, article: str, name: str = "") -> dict[str, str]:
+def _labelled(value: Any, article: str, name: str = "") -> list[_Source]:
     if isinstance(value, str):
         value = _entries(value)
     if isinstance(value, dict):
-        return dict(_from_mapping(value))
+        return list(_from_mapping(value))
     if not isinstance(value, list):
-        return {}
+        return []
     if name == "tool_calls" or any(isinstance(item, dict) and "call_id" in item for item in value):
         # A trace lists all that the agent saw. Only what it cites is a source.
         cited = set(_WORD.findall(article))
-        return {label: url for label, url in _from_trace(value) if label in cited}
-    labels = [_label(item) for item in value]
+        return [_Source((label,), url) for label, url in _from_trace(value) if label in cited]
+    found = (_source(labels, item) for labels, item in zip(_labels(value, article), value, strict=True))
+    return [source for source in found if source.url]
+
+
+def _labels(items: list[Any], article: str) -> list[tuple[str, ...]]:
+    """What each item of a list is cited by."""
+    ids = [_label(item) for item in items]
+    numbers = [int(id) for id in ids if id.isdecimal() and len(id) < 10]
+    words = set(_WORD.findall(article.lower()))
+    used = [id.lower() in words or (bool(id) and f"[{id}]" in article) for id in ids]
+    if any(map(_text, items)) and min(numbers, default=len(items) + 1) > len(items):
+        return [(str(n), id) if used[n - 1] else (str(n),) for n, id in enumerate(ids, 1)]
+    if numbers or any(used):
+        return [(id,) if id else () for id in ids]
     # Ids that the text never uses, such as a database's, leave markers to count by position.
-    if not any(map(str.isdecimal, labels)) and not (
-        any(labels) and set(labels) & set(_WORD.findall(article))
-    ):
-        labels = [str(position) for position in range(1, len(value) + 1)]
-    sources: dict[str, str] = {}
-    for label, item in zip(labels, value, strict=True):
-        if label and (url := _url(item)):
-            sources.setdefault(label, url)
-    return sources
+    return [(str(position),) for position in range(1, len(items) + 1)]
+
+
+def _source(labels: tuple[str, ...], item: Any) -> _Source:
+    url, text = _url(item), _text(item)
+    if text and labels and not url:
+        url = f"source:{quote(_label(item) or labels[0])}"
+    return _Source(labels, url, text)
+
+
+def _text(item: Any) -> str:
+    """Beside a web address, `content` is a search engine's snippet, and the page itself is read."""
+    fields = {field_key(name): value for name, value in item.items()} if isinstance(item, dict) else {}
+    names = ("text", "pagecontent") if _URL.match(_url(item)) else ("text", "pagecontent", "content")
+    text = next((t for name in names if isinstance(t := fields.get(name), str) and t.strip()), "")
+    title = fields.get("title")
+    return f"{title}\n{text}" if text and isinstance(title, str) and title.strip() else text
 
 
 def _entries(cell: str) -> list[str]:
@@ -70,14 +126,16 @@ def _entries(cell: str) -> list[str]:
     return re.findall(r"https?://\S+?(?=[,;|]https?://|[,;|]?(?:\s|$))", cell)
 
 
-def _from_mapping(mapping: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for key, item in mapping.items():
+def _from_mapping(mapping: dict[str, Any]) -> Iterator[_Source]:
+    for position, (key, item) in enumerate(mapping.items(), 1):
         if _URL.match(key):
-            label = _label(item) if isinstance(item, dict) else _bare(item)
-            if label:
-                yield label, key.strip()
-        elif url := _url(item):
-            yield _bare(key), url
+            if isinstance(item, str) and len(item) > _LONGEST_LABEL:
+                item = {"text": item}
+            label, text = _label(item) if isinstance(item, dict) else _bare(item), _text(item)
+            if label or text:
+                yield _Source((label or str(position),), key.strip(), text)
+        elif (source := _source((_bare(key),), item)).url:
+            yield source
 
 
 def _from_trace(calls: list[Any]) -> Iterator[tuple[str, str]]:
@@ -130,9 +188,13 @@ def _url(item: Any) -> str:
     if isinstance(item, dict):
         fields = {field_key(name): value for name, value in item.items()}
         urls = [_url(fields[name]) for name in _URL_FIELDS if name in fields]
-        return next(filter(None, urls), "")
-    if not isinstance(item, str) or not (found := _URL.search(item)):
+        return next(filter(_URL.match, urls), next(filter(None, urls), ""))
+    if not isinstance(item, str):
         return ""
+    if not (found := _URL.search(item)):
+        # A file, or another scheme. A site's bare name says who published the source, not where it is.
+        other = to_url(_LEADING_LABEL.sub("", item, count=1) if _LEADING_LABEL.match(item) else item) or ""
+        return "" if _URL.match(other) else other
     url = found[0]
     if url == item.strip():
         return url

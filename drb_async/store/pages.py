@@ -42,18 +42,20 @@ def forget(db: Connection, urls: Iterable[str]) -> None:
 def read_for_routes(db: Connection) -> set[str]:
     """The pages on which version 0.1 judged claims that cite one of their routes, such as #/news/1."""
     rows = db.execute("SELECT DISTINCT url, page FROM verdicts WHERE instr(url, '#') AND link NOT NULL")
-    return {page for url, page in rows if page != page_url(url)}
+    return {page for url, page in rows if page.startswith("http") and page != page_url(url)}
 
 
 def every(db: Connection) -> Iterator[Page]:
-    return map(_page, db.execute(f"SELECT {_COLUMNS} FROM pages ORDER BY url"))
+    """But for the texts that came with a report, which are its alone."""
+    return map(_page, db.execute(f"SELECT {_COLUMNS} FROM pages WHERE fetcher != 'report' ORDER BY url"))
 
 
 def unreadable(db: Connection) -> set[str]:
     """The pages that another fetch might improve: we or the judge found them unreadable, or did without."""
     rows = db.execute(
         """SELECT url FROM pages WHERE link != 'readable'
-           UNION SELECT page FROM verdicts WHERE link = 'unusable'"""
+           UNION SELECT page FROM verdicts WHERE link = 'unusable'
+           AND page NOT IN (SELECT url FROM own_pages)"""
     )
     return {url for (url,) in rows} | _lacked(db)
 
@@ -110,9 +112,11 @@ def save(db: Connection, page: Page) -> None:
 
 
 def copy_missing(db: Connection, source: Connection) -> None:
-    """Another run's bad luck stays behind."""
+    """Another run's bad luck stays behind, and so do its files and its reports' own texts."""
     lacked = _lacked(db)
-    rows = source.execute(f"SELECT * FROM pages WHERE NOT ({_MAY_HAVE_PASSED})")
+    rows = source.execute(
+        f"SELECT * FROM pages WHERE NOT ({_MAY_HAVE_PASSED}) AND fetcher NOT IN ('file', 'report')"
+    )
     db.executemany(f"INSERT OR IGNORE INTO pages VALUES ({', '.join('?' * len(rows.description))})", rows)
     for url in lacked - _lacked(db):
         _reopen(db, url)

@@ -6,7 +6,9 @@ from sqlite3 import Connection
 import msgspec
 
 from drb_async.records.identity import digest
+from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Origin, Report, Rubric, Task
+from drb_async.store import pages
 from drb_async.store.packing import pack, unpack
 
 
@@ -54,7 +56,7 @@ def every_task(db: Connection) -> Iterator[Task]:
 
 def save_report(db: Connection, report: Report, task: str, *, has_text: bool = True) -> None:
     """`has_text` is false for an imported result whose report we never saw."""
-    new = digest(report.article, report.sources)
+    new = digest(report.article, report.sources, *sorted(report.texts.items()))
     where = (report.agent, task)
     labels = (report.id, _json(report.origin))
     if db.execute(
@@ -71,6 +73,11 @@ def save_report(db: Connection, report: Report, task: str, *, has_text: bool = T
            VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
         (*labels, *where, new, _json(report.sources), *text),
     )
+    for url, content in report.texts.items():
+        name = report.page_of(url)
+        db.execute("INSERT INTO own_pages VALUES (?, ?, ?)", (*where, name))
+        if pages.link_of(db, name) is None:
+            pages.save(db, Page(name, Link.READABLE, "report", content, final_url=url))
 
 
 def load_report(db: Connection, agent: str, task: str) -> Report | None:
@@ -82,6 +89,10 @@ def load_report(db: Connection, agent: str, task: str) -> Report | None:
     if row is None:
         return None
     id, prompt, article, sources, origin = row
+    texts = db.execute(
+        "SELECT final_url, text FROM own_pages JOIN pages USING (url) WHERE agent = ? AND task = ?",
+        (agent, task),
+    )
     return Report(
         agent,
         id,
@@ -89,6 +100,7 @@ def load_report(db: Connection, agent: str, task: str) -> Report | None:
         unpack(article) if article else "",
         msgspec.json.decode(sources, type=dict[str, str]),
         origin and msgspec.json.decode(origin, type=Origin),
+        texts={url: unpack(text) for url, text in texts},
     )
 
 

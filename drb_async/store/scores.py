@@ -7,7 +7,6 @@ import msgspec
 
 from drb_async.errors import Cause, Unfinished
 from drb_async.records.calls import Job
-from drb_async.records.identity import page_url
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Checked, Label
 
@@ -55,7 +54,7 @@ def save_claims(db: Connection, job: Job, claims: Sequence[Claim]) -> None:
     )
     if stored.fetchall() not in (
         [],
-        [(c.text, c.url, c.url and page_url(c.url), c.inherited) for c in claims],
+        [(c.text, c.url, c.page, c.inherited) for c in claims],
     ):
         # An upgraded library splits the report differently, so the old numbers mean other claims.
         db.execute(f"DELETE FROM verdicts WHERE {_REPORT}", _report(job))
@@ -63,10 +62,7 @@ def save_claims(db: Connection, job: Job, claims: Sequence[Claim]) -> None:
             f"UPDATE results SET unfinished = ? WHERE {_REPORT} AND family = ?",
             (Cause.PENDING, *_report(job), job.purpose),
         )
-    rows = [
-        (c.text, c.url, c.url and page_url(c.url), c.inherited, c.start, c.end, c.context, c.marker)
-        for c in claims
-    ]
+    rows = [(c.text, c.url, c.page, c.inherited, c.start, c.end, c.context, c.marker) for c in claims]
     # One statement, because this thread waits for the interpreter's lock after each.
     columns = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(8))
     db.execute(

@@ -12,10 +12,9 @@ from drb_async.errors import UsageError
 from drb_async.judges.models import describe
 from drb_async.judges.providers import provider_of
 from drb_async.records.calls import MICRO, Load, Spending
-from drb_async.records.identity import page_url
 from drb_async.records.reports import Extraction
 from drb_async.records.scores import LOCAL
-from drb_async.reports.markdown import extraction
+from drb_async.reports.sources import read_claims
 from drb_async.settings import Settings
 from drb_async.store import ledger, pages, reports, work
 from drb_async.sweep import costs
@@ -182,7 +181,7 @@ class _Tally:
         read = {}
         for report in found:
             try:
-                read[report.agent] = extraction.extract(report.article, report.sources)
+                read[report.agent] = read_claims(report)
             except Exception as error:
                 fault = f"a fault in drb_async will leave it unfinished ({error!r:.200})"
                 self.faults.append(f"{report.agent}, report {report.id}: {fault}.")
@@ -193,7 +192,7 @@ class _Tally:
                 left = tuple(
                     claim
                     for n, claim in enumerate(whole.claims)
-                    if n not in done or page_url(claim.url or "") in self._refetch
+                    if n not in done or claim.page in self._refetch
                 )
                 read[agent] = replace(whole, claims=left)
         for todo, assignment in costs.assignments(one, task, found, read, self._methods):
@@ -231,7 +230,7 @@ class _Tally:
         counts.uncited_sources += extraction.uncited_sources
         counts.reports_without_citations += not extraction.claims
         if self._follows_citations:
-            for url in {page_url(claim.url) for claim in extraction.claims if claim.url} - self.urls:
+            for url in {page for claim in extraction.claims if (page := claim.page)} - self.urls:
                 self.urls.add(url)
                 if url in self._refetch or pages.link_of(self._db, url) is None:
                     self.hosts[url.partition("://")[2].partition("/")[0].rpartition("@")[2]] += 1

@@ -14,7 +14,7 @@ from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub
 from drb_async.judges.concurrency import attempt
 from drb_async.records.reports import Extraction, Report
-from drb_async.reports.markdown import extraction
+from drb_async.reports.sources import read_claims
 from drb_async.sweep.agenda import Work
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ class Extractor:
     async def extract(self, reports: Sequence[Report], rank: int) -> dict[str, Extraction | Unfinished]:
         async def extract(report: Report) -> Extraction:
             await checkpoint()
-            return extraction.extract(report.article, report.sources)
+            return read_claims(report)
 
         async with self._turn.slot(rank):
             return {

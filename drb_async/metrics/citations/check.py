@@ -22,7 +22,6 @@ from drb_async.metrics.citations.verdicts import (
     stronger,
 )
 from drb_async.records.calls import Job
-from drb_async.records.identity import page_url
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Checked, Evidence, Verdict
@@ -39,7 +38,7 @@ def by_source(claims: Sequence[Claim], *, audit: bool) -> dict[str | None, list[
     sources = defaultdict(list)
     for number, claim in enumerate(claims):
         if audit or not claim.inherited:
-            sources[page_url(claim.url) if claim.url else None].append(number)
+            sources[claim.page].append(number)
     return sources
 
 

@@ -113,3 +113,23 @@ CREATE TRIGGER result_discarded AFTER DELETE ON results BEGIN
         SELECT agent, task, replicate, family FROM needs
         WHERE (agent, task, replicate, metric) = (old.agent, old.task, old.replicate, old.metric));
 END;
+
+-- The pages whose text came with a report. One goes with the last report that brought it.
+CREATE TABLE own_pages (
+    agent TEXT NOT NULL,
+    task TEXT NOT NULL,
+    url TEXT NOT NULL,                  -- pages.url
+    PRIMARY KEY (agent, task, url),
+    FOREIGN KEY (agent, task) REFERENCES reports ON DELETE CASCADE
+) WITHOUT ROWID;
+CREATE INDEX own_pages_by_url ON own_pages (url);
+CREATE TRIGGER own_page_dropped AFTER DELETE ON own_pages
+WHEN NOT EXISTS (SELECT 1 FROM own_pages WHERE url = old.url) BEGIN
+    DELETE FROM pages WHERE url = old.url;
+END;
+
+-- The state of each cited file under --sources when it was read.
+CREATE TABLE source_files (
+    url TEXT PRIMARY KEY,               -- pages.url
+    stamp TEXT NOT NULL
+) WITHOUT ROWID;
