@@ -1,8 +1,9 @@
 """The `local` judge. It runs off the event loop, one call at a time, and its verdicts are cached."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 import anyio.to_thread
 import msgspec
@@ -30,6 +31,7 @@ __all__ = ["VERSION", "LocalJudge", "LocalModel", "fetch_model"]
 VERSION = "4"
 # A thread cannot be interrupted, so this bounds how long a stop takes.
 _CLAIMS_A_CALL = 8
+T = TypeVar("T")
 
 
 class LocalModel:
@@ -45,6 +47,9 @@ class LocalModel:
         examined = (examine(source, claim.text, claim.context) for claim in claims)
         nothing = Verdict("absent", False, "The claim or the page has no words to compare.")
         return [decide(findings, self._model.read) if findings else nothing for findings in examined]
+
+    def implies(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        return [self._model.read(*pair).entailed for pair in pairs]
 
 
 class LocalJudge:
@@ -64,22 +69,34 @@ class LocalJudge:
         [verdict] = await self._verdicts(job, [claim], page)
         return stronger(parts[0], verdict)
 
+    async def implies(self, job: Job, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """For each pair, the probability that its first text implies its second."""
+        found: list[float] = []
+        for group in in_groups(pairs, _CLAIMS_A_CALL):
+            found += await self._cached(job, [group], float, partial(LocalModel.implies, pairs=group))
+        return found
+
     async def _verdicts(self, job: Job, claims: Sequence[Claim], page: Page) -> list[Verdict]:
-        asked = [(claim.text, claim.context) for claim in claims]
-        key = digest("local", VERSION, page.title, page.text, asked, job.draw)
+        asked = page.title, page.text, [(claim.text, claim.context) for claim in claims]
+        return await self._cached(job, asked, Verdict, lambda model: model.verdicts(claims, page))
+
+    async def _cached(
+        self, job: Job, asked: Sequence[object], kind: type[T], work: Callable[[LocalModel], list[T]]
+    ) -> list[T]:
+        key = digest("local", VERSION, *asked, job.draw)
         # The turn comes first, because `recall` is what refuses once the run has stopped.
         async with self._turn.slot(job.rank):
             stored = await self._hub.calls.recall(key, job)
             if isinstance(stored, str):
-                return msgspec.json.decode(stored, type=list[Verdict])
+                return [msgspec.convert(one, kind) for one in msgspec.json.decode(stored)]
             async with holding(self._hub, stored):
                 try:
-                    verdicts = await anyio.to_thread.run_sync(lambda: self._model.verdicts(claims, page))
+                    answers = await anyio.to_thread.run_sync(lambda: work(self._model))
                 except UsageError as no_model:
                     await self._hub.stop(Cause.CREDENTIALS, str(no_model))
                     raise Unfinished(Cause.CREDENTIALS, str(no_model)) from None
-                await self._hub.calls.keep_free_reply(key, "local", msgspec.json.encode(verdicts).decode())
-                return verdicts
+                await self._hub.calls.keep_free_reply(key, "local", msgspec.json.encode(answers).decode())
+                return answers
 
     @cached_property
     def _model(self) -> LocalModel:

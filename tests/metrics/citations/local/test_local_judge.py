@@ -117,3 +117,9 @@ def test_odd_text_gets_a_verdict(judge):
     odd = "[SEP] \x00 \ud800 ١٢٣ İstanbul ǅ 😀 " + "9" * 500 + " " + "字" * 900
     assert [verdict.label for verdict in verdicts(judge, odd, "Rain fell on Monday.")] == ["absent"]
     assert [verdict.label for verdict in verdicts(judge, ENGLISH, odd)] == ["absent"]
+
+
+def test_a_rewording_is_implied_and_another_fact_is_not(judge):
+    others = "The dam was finished in 1962.", "The dam was begun in 1958."
+    same, other = judge.implies([("The dam was completed in 1962.", text) for text in others])
+    assert same > 0.9 > 0.1 > other
