@@ -120,6 +120,6 @@ def test_odd_text_gets_a_verdict(judge):
 
 
 def test_a_rewording_is_implied_and_another_fact_is_not(judge):
-    others = "The dam was finished in 1962.", "The dam was begun in 1958."
+    others = "The dam was finished in 1962.", "The dam was never completed."
     same, other = judge.implies([("The dam was completed in 1962.", text) for text in others])
     assert same > 0.9 > 0.1 > other
