@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from drb_async.errors import UsageError
+from drb_async.reports.documents import DOCUMENTS
 from drb_async.reports.rows import DATA_SUFFIXES
 
 _MARKDOWN_SUFFIXES = (".md", ".markdown")
@@ -46,7 +47,7 @@ class AgentNames:
 
 
 def is_markdown(path: Path) -> bool:
-    return path.suffix.lower() in (*_MARKDOWN_SUFFIXES, ".txt")
+    return path.suffix.lower() in (*_MARKDOWN_SUFFIXES, ".txt", *DOCUMENTS)
 
 
 def find_agents(paths: Sequence[Path]) -> dict[str, tuple[Path, ...]]:

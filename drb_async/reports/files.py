@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,13 +12,14 @@ from drb_async.errors import UsageError
 from drb_async.records.identity import task_key
 from drb_async.records.reports import Origin, Report
 from drb_async.reports.agents import AgentNames, find_agents, is_markdown
+from drb_async.reports.documents import DOCUMENTS, read_documents
 from drb_async.reports.fields import ARTICLE, ID, PROMPT, Row, clean_id, clean_text, field_key
 from drb_async.reports.markdown.limits import refusal
 from drb_async.reports.rows import read_lines, read_rows, read_whole
-from drb_async.reports.sources import SOURCES, read_sources
+from drb_async.reports.sources import SOURCES, with_sources
 from drb_async.settings import Settings
 
-__all__ = ["Fields", "default_paths", "find_agents", "read_reports", "reports_from_memory"]
+__all__ = ["Fields", "default_paths", "find_agents", "read_report", "read_reports", "reports_from_memory"]
 
 MAX_REPORT_CHARACTERS = 5_000_000
 _DEFAULT_FOLDERS = (Path("data/test_data/raw_data"), Path("reports"))
@@ -53,24 +54,34 @@ def default_paths() -> list[Path]:
 def read_reports(paths: Sequence[Path], fields: Fields) -> Iterator[Report]:
     """Agent by agent. Agents in Markdown come last: their ids may mean tasks that the others spell out."""
     reader = _Reader(fields)
-    columns = [*ID, *PROMPT, *ARTICLE, *filter(None, (fields.id, fields.prompt, fields.article))]
     for agent, files in sorted(find_agents(paths).items(), key=lambda found: is_markdown(found[1][0])):
-        for path in files:
-            if is_markdown(path):
-                text = clean_text(read_whole(path, read_lines(path), MAX_REPORT_CHARACTERS, _SHORTEN))
-                yield reader.checked(
-                    Report(
-                        agent,
-                        clean_id(clean_text(path.stem)),
-                        "",
-                        text if text.strip() else "",
-                        place=str(path),
-                    )
-                )
-                continue
+        yield from _agent_reports(reader, agent, files)
+    reader.finish()
+
+
+def read_report(path: Path, fields: Fields | None = None) -> Report:
+    """The one report in a file of any kind. It needs no id and no prompt."""
+    reader = _Reader(fields or Fields(), alone=True)
+    report, *others = islice(_agent_reports(reader, clean_text(path.stem), [path]), 2)
+    if others:
+        raise UsageError(f"{path}: the file holds several reports. Give one, or score them all with `run`.")
+    reader.finish()
+    return report
+
+
+def _agent_reports(reader: "_Reader", agent: str, files: Sequence[Path]) -> Iterator[Report]:
+    fields = reader.fields
+    columns = [*ID, *PROMPT, *ARTICLE, *filter(None, (fields.id, fields.prompt, fields.article))]
+    documents = [path for path in files if path.suffix.lower() in DOCUMENTS]
+    converted = dict(zip(documents, read_documents(documents), strict=True))
+    for path in files:
+        if is_markdown(path):
+            text = converted.get(path) or read_whole(path, read_lines(path), MAX_REPORT_CHARACTERS, _SHORTEN)
+            text, id = clean_text(text), clean_id(clean_text(path.stem))
+            yield reader.checked(Report(agent, id, "", text if text.strip() else "", place=str(path)))
+        else:
             rows = _some(read_rows(path, columns), f"{path}: the file holds no reports")
             yield from (reader.report(agent, row) for row in rows)
-    reader.finish()
 
 
 def reports_from_memory(
@@ -113,8 +124,8 @@ def _numbered(place: str, items: object) -> Iterator[Row]:
 
 
 class _Reader:
-    def __init__(self, fields: Fields) -> None:
-        self.fields = fields
+    def __init__(self, fields: Fields, *, alone: bool = False) -> None:
+        self.fields, self._alone = fields, alone
         self._places: dict[tuple[str, str], str] = {}
         self._unseen = {kind: name for kind in Fields.__struct_fields__ if (name := getattr(fields, kind))}
         self._prompted: dict[tuple[str, bool], str] = {}
@@ -127,17 +138,15 @@ class _Reader:
         article = row.text(*names, option="--article-field", required=True)
         prompt = self._prompt(row, names)
         id = row.id(*_names(row, self.fields.id, ID), option="--id-field")
-        if not id and not prompt:
+        if not (id or prompt or self._alone):
             raise UsageError(
                 f"{row.place}: the report has neither an id nor a prompt.\n"
                 "Add one, or name its field with --id-field or --prompt-field."
             )
         if prompt or article:
             self._check_prompts_throughout(agent, bool(prompt), row)
-        sources = read_sources(row, article, self.fields.sources)
-        return self.checked(
-            Report(agent, id or task_key(prompt), prompt, article, sources, _origin(row), row.place)
-        )
+        report = Report(agent, id or task_key(prompt), prompt, article, origin=_origin(row), place=row.place)
+        return self.checked(with_sources(report, row, self.fields.sources))
 
     def _prompt(self, row: Row, article_names: tuple[str, ...]) -> str:
         names = _names(row, self.fields.prompt, PROMPT)

@@ -27,7 +27,8 @@ MAX_ROW_CHARACTERS = 100_000_000
 
 _NOT_TEXT = {
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), 'Save it as "CSV UTF-8".'),
-    **dict.fromkeys((".docx", ".doc", ".pdf", ".rtf", ".html", ".htm"), "Export it as Markdown."),
+    **dict.fromkeys((".docx", ".pdf", ".html", ".htm"), "Rows are needed here: give JSONL, JSON or CSV."),
+    **dict.fromkeys((".doc", ".rtf", ".odt", ".pages", ".mhtml"), "Save it as DOCX or Markdown."),
     **dict.fromkeys((".zip", ".gz", ".bz2", ".xz", ".zst", ".tar", ".tgz"), "Unpack it first."),
     **dict.fromkeys((".parquet", ".arrow", ".pkl"), "Export it as JSONL."),
 }

@@ -66,7 +66,7 @@ async def read(reply: Download, parsers: Parsers) -> Parsed:
     try:
         if reply.kind is Format.OTHER:
             media = reply.headers.get("Content-Type", "").partition(";")[0]
-            detail = f"neither text nor a PDF ({ascii(media[:80])[1:-1] or 'no type given'})"
+            detail = f"not text, PDF or DOCX ({ascii(media[:80])[1:-1] or 'no type given'})"
             reading = Parsed(Page("", Link.UNSUPPORTED, "", detail=detail))
         elif not reply.size or reply.status in (404, 410):
             reading = Parsed(Page("", Link.NO_TEXT, "", detail="an empty reply"), reply.location or "")

@@ -211,7 +211,7 @@ class Tab:
             self._lost = self._lost if reply.symptom is Symptom.LINK else reply
             return None
         self._bytes += reply.size
-        if reply.kind in (Format.OTHER, Format.PDF):
+        if reply.kind in (Format.OTHER, Format.PDF, Format.DOCX):
             reply.close()
             return None
         return reply

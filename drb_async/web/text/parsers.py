@@ -18,7 +18,7 @@ from drb_async.records.pages import Link, Page
 from drb_async.web.text.formats import Format, Parsed
 
 LARGE = 1 << 20
-SECONDS = {False: 20.0, True: 120.0}  # for a small page, and for a PDF or a large one
+SECONDS = {False: 20.0, True: 120.0}  # for a small page, and for a document or a large one
 COMMAND = (sys.executable, "-P", "-m", "drb_async.web.text.worker")
 _KILLED = -9
 _ANSWER = msgspec.msgpack.Decoder(Parsed | str)
@@ -31,10 +31,13 @@ class Parsers:
         # Small pages never queue behind a PDF.
         self._lanes = {False: _Lane(2, depth=64), True: _Lane(cores, depth=2)}
 
-    async def read(self, body: IO[bytes], size: int, kind: Format, charset: str | None) -> Parsed:
-        slow = kind is Format.PDF or size > LARGE
+    async def read(
+        self, body: IO[bytes], size: int, kind: Format, charset: str | None, *, as_report: bool = False
+    ) -> Parsed:
+        """A report comes back as Markdown, which keeps its links, and is never taken for a wall."""
+        slow = kind in (Format.PDF, Format.DOCX) or size > LARGE
         order = msgspec.json.encode(
-            (size, kind, charset if (charset or "").isascii() else None, SECONDS[slow])
+            (size, kind, charset if (charset or "").isascii() else None, as_report, SECONDS[slow])
         )
         lane = self._lanes[slow]
         async with lane.places:

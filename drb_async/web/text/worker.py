@@ -12,20 +12,31 @@ import msgspec
 
 from drb_async.records.pages import Link, Page
 from drb_async.web.text import data, html
-from drb_async.web.text.formats import MOST_CHARACTERS, Format, Parsed
+from drb_async.web.text.formats import MOST_CHARACTERS, Format, Parsed, Unreadable
+from drb_async.web.text.markdown import markdown_of
 from drb_async.web.walls import screen
 
 MOST_MEMORY = 450 << 20
 CEILING = 30  # times the CPU limit, on the wall clock
 _PR_SET_PDEATHSIG = 1
+_ORDER = msgspec.json.Decoder(tuple[int, Format, str | None, bool, float])
 _READERS = {Format.JSON: data.read_json, Format.XML: data.read_xml, Format.TEXT: data.read_plain}
 
 
-def read(body: bytes, kind: Format, charset: str | None) -> Parsed:
+def read(body: bytes, kind: Format, charset: str | None, as_report: bool = False) -> Parsed:
     if kind is Format.PDF:
         from drb_async.web.text.pdf import read_pdf
+        from drb_async.web.text.pdf_report import pdf_markdown
 
         reading = Parsed(read_pdf(body))
+        if as_report and reading.page.link is Link.READABLE:
+            reading = _written(pdf_markdown(body))
+    elif kind is Format.DOCX:
+        from drb_async.web.text.docx import read_docx
+
+        reading = _written((markdown_of if as_report else html.text_of)(read_docx(body)))
+    elif as_report:
+        reading = _written(markdown_of(html.parse(body, charset)))
     elif kind in _READERS:
         reading = Parsed(screen(Page("", Link.READABLE, "", _READERS[kind](body, charset))))
     else:
@@ -35,9 +46,17 @@ def read(body: bytes, kind: Format, charset: str | None) -> Parsed:
     return reading
 
 
-def _answer(body: bytes, kind: Format, charset: str | None) -> bytes:
+def _written(text: str) -> Parsed:
+    if not text.strip():
+        raise Unreadable(Link.NO_TEXT, "a document with no text")
+    return Parsed(Page("", Link.READABLE, "", text))
+
+
+def _answer(body: bytes, kind: Format, charset: str | None, as_report: bool) -> bytes:
     try:
-        return msgspec.msgpack.encode(read(body, kind, charset))
+        return msgspec.msgpack.encode(read(body, kind, charset, as_report))
+    except Unreadable as unreadable:
+        page = unreadable.page
     except MemoryError:
         page = Page("", Link.TOO_LARGE, "", detail="it takes too much memory to read")
     except (ValueError, RecursionError):
@@ -79,10 +98,10 @@ def serve() -> None:
         sink.flush()
         if not (line := source.readline()):
             return
-        size, kind, charset, seconds = msgspec.json.decode(line, type=tuple[int, Format, str | None, float])
+        size, kind, charset, as_report, seconds = _ORDER.decode(line)
         body = source.read(size)
         with _watchdog(seconds):
-            answer = _answer(body, kind, charset)
+            answer = _answer(body, kind, charset, as_report)
         del body
 
 
