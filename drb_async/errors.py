@@ -34,6 +34,7 @@ class Cause(StrEnum):
     GARBAGE = "garbage"
     REFUSED = "refused"
     TOO_LONG = "too_long"
+    CUT_OFF = "cut_off"  # even at the highest output limit, so it is not bought again
     TOO_EXPENSIVE = "too_expensive"  # an outsized report, which would take the budget from the others
     OWN_METRIC = "own_metric"  # the user's function raised an exception
     INTERNAL = "internal"  # a fault of this program; the log has the traceback
@@ -60,6 +61,7 @@ CAUSE_WORDS: dict[str, str] = {
     Cause.PROVIDER: "The judge's service failed",
     Cause.GARBAGE: "No usable reply from the judge",
     Cause.REFUSED: "The judge refused",
+    Cause.CUT_OFF: "The reply did not fit the highest output limit",
     Cause.TOO_LONG: "Too long for the judge",
     Cause.TOO_EXPENSIVE: "Too long for the budget",
     Cause.OWN_METRIC: "Your metric failed",

@@ -53,7 +53,8 @@ def read_lines(agent: Agent, folder: Path, tasks: Iterable[Task]) -> dict[str, b
         if not line.strip():
             continue
         row = _decoded(line)
-        if row is None or (row.generated.model, row.generated.depth) != (agent.model, agent.depth):
+        origin = row.generated if row else Origin("")
+        if row is None or (origin.asked_for or origin.model, origin.depth) != (agent.model, agent.depth):
             raise UsageError(
                 f"{path}, line {number}: `generate` did not write this for {agent.name}.\n{_ELSEWHERE}"
             )

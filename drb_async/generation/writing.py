@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from drb_async.errors import Cause, Unfinished
 from drb_async.generation.files import Agent, Row
@@ -38,18 +39,27 @@ async def write_reports(
     for place, agent in enumerate(in_turn):
         job = Job(agent.name, task.key, "generate", rank)
         try:
-            article, searches = await judge.ask(job, request_for(judge.model, task, agent.depth), _read)
+            article, researched = await judge.ask(job, request_for(judge.model, task, agent.depth), _read)
         except Unfinished as failure:
-            about = failure.cause in (Cause.GARBAGE, Cause.REFUSED, Cause.TOO_LONG, Cause.PROVIDER)
+            about = failure.cause in (
+                Cause.GARBAGE,
+                Cause.CUT_OFF,
+                Cause.REFUSED,
+                Cause.TOO_LONG,
+                Cause.PROVIDER,
+            )
             detail = f"task {task.id}, depth {agent.depth}: {failure.detail}" if about else failure.detail
             return [Unfinished(failure.cause, detail)] * (len(in_turn) - place)
-        keep(agent, Row(public_id(task.id), task.prompt, article, Origin(agent.model, agent.depth, searches)))
+        origin, writer = Origin(agent.model, agent.depth, researched.searches), researched.answered_by
+        if writer and not judge.model.goes_by(writer):
+            origin = replace(origin, model=f"{judge.model.provider}:{writer}", asked_for=agent.model)
+        keep(agent, Row(public_id(task.id), task.prompt, article, origin))
     return []
 
 
-def _read(reply: str) -> tuple[str, int]:
+def _read(reply: str) -> tuple[str, Researched]:
     researched = msgspec.json.decode(reply, type=Researched)
     article = with_links(researched.parts)
     if reason := refusal(article) if article else "it holds no report":
         raise ValueError(reason)
-    return article, researched.searches
+    return article, researched

@@ -83,6 +83,7 @@ def describe(method: Method, answered: Sequence[str] = ()) -> str:
         "" if method.evidence in (None, "passages") else f"--evidence {method.evidence}",
         "no cleaning" if method.skip_cleaning else "",
         method.prompts and f"prompts {method.prompts[:8]}",
+        method.extra_body and f"extra_body {method.extra_body}",
     )
     return f"{_NAMELESS.get(judge, judge)}{effort} ({', '.join(filter(None, extras))})"
 

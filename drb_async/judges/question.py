@@ -20,7 +20,6 @@ T = TypeVar("T")
 # How often one command tries a request that ends this way. Bad replies cost money; errors cost none.
 TRIES = {Cause.PROVIDER: 6, Cause.GARBAGE: 3, Cause.REFUSED: 2}
 LOST_ANSWERS = 3  # errors, such as a timeout, that may have been billed
-_AT_THE_LIMIT = "No higher limit is tried: lower the effort, or pass --force to buy it again"
 
 
 class Question(Generic[T]):
@@ -42,8 +41,9 @@ class Question(Generic[T]):
             detail, can_grow = self._cut_off(), self._raise_output_limit()
             # Searches are too expensive to buy again in the hope of a shorter reply.
             final = not can_grow or bool(self.request.searches)
-            detail += "" if can_grow else f". {_AT_THE_LIMIT}"
-            return Failure(Cause.GARBAGE, detail, final=final, about="output_limit")
+            return Failure(
+                Cause.GARBAGE if can_grow else Cause.CUT_OFF, detail, final=final, about="output_limit"
+            )
         if isinstance(outcome, Failure):
             return outcome
         if outcome.ending == "refused":
@@ -62,7 +62,7 @@ class Question(Generic[T]):
         """Raises Unfinished if it has been cut off at the highest limit too."""
         for _ in range(times_cut_off):
             if not self._raise_output_limit():
-                raise Unfinished(Cause.GARBAGE, f"{self._cut_off()}. {_AT_THE_LIMIT}")
+                raise Unfinished(Cause.CUT_OFF, self._cut_off())
 
     def make_plainer(self, plainness: int) -> bool:
         """False when its request has no form that plain."""

@@ -35,6 +35,7 @@ class Researched(Struct, frozen=True):
 
     parts: tuple[CitedText, ...]
     searches: int  # the tool calls really made
+    answered_by: str = ""
 
 
 class Reply(Struct, frozen=True, tag=True):

@@ -37,12 +37,13 @@ class Task(Struct, frozen=True):
     reference: str | None = None
 
 
-class Origin(Struct, frozen=True):
+class Origin(Struct, frozen=True, omit_defaults=True):
     """How `generate` made a report."""
 
     model: str
     depth: int | None = None  # the most tool calls allowed
     searches: int | None = None  # the tool calls really made
+    asked_for: str = ""  # if another model answered than this one
 
 
 class Report(Struct, frozen=True):

@@ -50,6 +50,7 @@ class Method(Struct, frozen=True, omit_defaults=True):
     prompts: str = ""  # official: the hash of the harness's prompts
     imported: bool = False
     version: str = ""  # a hash of our prompts' text and our parsers' versions
+    extra_body: str = ""  # JSON: what drb.toml adds to the judge's requests
 
 
 class Verdict(Struct, frozen=True):

@@ -25,11 +25,13 @@ STATUS = {
     Cause.INTERRUPTED: INTERRUPTED,
 }
 _WAITING = (*STATUS, Cause.OUTAGE, Cause.PENDING, Cause.DEFERRED)
+_LASTING = {Cause.TOO_LONG, Cause.TOO_EXPENSIVE, Cause.CUT_OFF}  # the same command would fail alike
 _NAMED = 5  # reports for each cause
 _ADVICE: dict[str, str] = {
     Cause.OFFLINE: "Supply it in --pages, or drop --offline.",
     Cause.SITE: "A page that fails again after ten minutes is settled.",
     Cause.TOO_LONG: "Nothing is cut, so it takes a judge with a larger window.",
+    Cause.CUT_OFF: "Lower the effort, or buy it again with --force and its --ids.",
     Cause.TOO_EXPENSIVE: "Shorten it, or raise --budget.",
     Cause.OWN_METRIC: "run.log has each traceback.",
     Cause.INTERNAL: "run.log has the traceback.",
@@ -51,7 +53,8 @@ def ending(db: Connection, left: Sequence[Work], plan: Plan, stop: Unfinished | 
         f"{plan.reports_left:,} of {plan.reports:,} reports are unfinished; "
         f"{plan.spent_in_words()}, of a budget of ${plan.budget:,.2f}."
     )
-    lines += [*_failures(db, left), *_unchecked(db)]
+    failed = _failed(db, left)
+    lines += [*_failures(db, failed), *_unchecked(db)]
     lines += [ABOUT_UNKNOWN] if plan.unknown else []
     status = STATUS.get(stop.cause, UNFINISHED) if stop else UNFINISHED
     if status == CAPPED and plan.dollars.high:
@@ -62,7 +65,7 @@ def ending(db: Connection, left: Sequence[Work], plan: Plan, stop: Unfinished | 
         # The last call's worst case must fit as well as its cost.
         enough = math.ceil(max(plan.budget, plan.spent + plan.dollars.high) + max(2, refused / MICRO))
         lines.append(f"To go on, run the same command with --budget {enough}.")
-    elif status != BAD_USAGE:
+    elif status != BAD_USAGE and (stop or not failed or failed.keys() - _LASTING):
         lines.append("Run the same command to go on. Nothing is bought twice.")
     return Ending(status, "\n".join(lines))
 
@@ -89,7 +92,11 @@ def list_ending(hub: Hub, failures: Sequence[Unfinished], total: int, things: st
     ]
     lines += [ABOUT_UNKNOWN] if hub.ledger.spending.unknown else []
     more = " with a higher --budget" if stop and stop.cause is Cause.BUDGET else ""
-    lines.append(f"Run the same command{more} to go on. Nothing is bought twice.")
+    lasting = {failure.cause for failure in failures} <= _LASTING
+    go_on = f"Run the same command{more} to go on. Nothing is bought twice."
+    lines.append(
+        "The same command would fail alike. Lower the effort, or use another model." if lasting else go_on
+    )
     return Ending(status, "\n".join(lines))
 
 
@@ -97,12 +104,17 @@ def stop_of(hub: Hub) -> Unfinished | None:
     return hub.dispatcher.stopped or (Unfinished(Cause.BUDGET) if hub.dispatcher.capped else None)
 
 
-def _failures(db: Connection, left: Sequence[Work]) -> list[str]:
+def _failed(db: Connection, left: Sequence[Work]) -> dict[str, dict[tuple[str, str], str]]:
+    """By cause, each report's problem."""
     open_now = {(t.job.agent, t.job.task, t.job.purpose) for one in left for t in one.todos}
     failed: dict[str, dict[tuple[str, str], str]] = defaultdict(dict)
     for result in listing.results(db):
         if result.unfinished and (result.agent, result.task, result.family) in open_now:
             failed[result.unfinished][result.agent, result.task] = result.problem
+    return failed
+
+
+def _failures(db: Connection, failed: dict[str, dict[tuple[str, str], str]]) -> list[str]:
     ids = {(report.agent, report.task): report.id for report in listing.reports(db)}
     lines = []
     for cause, problems in failed.items():

@@ -1,6 +1,7 @@
 """Which metrics, protocol and judges a command uses: those given, else those remembered, else by the key."""
 
 import dataclasses
+import json
 from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
@@ -17,7 +18,7 @@ from drb_async.metrics.context import Setup
 from drb_async.metrics.protocol import Family, Metric
 from drb_async.metrics.registry import BUILT_IN, FAMILIES, find, version_of, with_needs
 from drb_async.records.scores import LOCAL, NO_JUDGE, Method, Model
-from drb_async.settings import Settings
+from drb_async.settings import ProviderEntry, Settings
 from drb_async.store import file, notes, work
 
 
@@ -151,7 +152,9 @@ def _method(family: Family, settings: Settings, stored: dict[str, Method], as_if
     old = stored.get(family.name)
     remembered = (method.protocol for method in (old, *map(stored.get, FAMILIES)) if method)
     protocol = settings.protocol or next(remembered, "fast")
-    return family.method(settings, protocol, _judge(family, settings, old, as_if_keyed) or NO_JUDGE, old)
+    method = family.method(settings, protocol, _judge(family, settings, old, as_if_keyed) or NO_JUDGE, old)
+    extra = settings.providers.get(method.judge.provider, ProviderEntry()).extra_body
+    return replace(method, extra_body=json.dumps(extra, sort_keys=True)) if extra else method
 
 
 def _judge(family: Family, settings: Settings, old: Method | None, as_if_keyed: bool) -> Model | None:

@@ -177,3 +177,13 @@ def test_bad_usage_costs_nothing(study, options, said):
     with pytest.raises(UsageError, match=said):
         make(**options)
     assert (study.provider.count, study.out.exists()) == (0, False)
+
+
+def test_reports_are_credited_to_the_model_that_wrote_them(study):
+    study.provider.aliases["gpt-5.4-mini"] = "gpt-5.4"
+    for _ in range(2):
+        make(depth="2")
+    origins = {
+        (row["generated"]["model"], row["generated"]["asked_for"]) for row in read_jsonl(path(study, 2))
+    }
+    assert (origins, study.provider.rebought) == ({("openai:gpt-5.4", MODEL)}, 0)

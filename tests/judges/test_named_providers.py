@@ -46,6 +46,14 @@ def test_its_own_price_holds(study, lab, price):
     assert results.summary.spent_usd == pytest.approx(lab.usd, rel=0.01)
 
 
+def test_other_extra_fields_are_another_method_and_get_other_replies(study, lab):
+    study.evaluate(**LAB)
+    lab.entry("extra_body = { top_k = 1 }")
+    with pytest.raises(UsageError, match="--rejudge"):
+        study.evaluate(**LAB)
+    assert (study.evaluate(rejudge=True, **LAB).complete, lab.count) == (True, 36)
+
+
 @pytest.mark.parametrize(
     ("setting", "value", "form"),
     [

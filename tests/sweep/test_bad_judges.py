@@ -98,7 +98,11 @@ def test_cut_off_reply_is_never_bought_twice_at_one_limit(study, tier):
         results = study.evaluate(metrics="race", tier=tier)
     limits = [call.max_output for call in provider.calls]
     assert limits == [*(limits[0] * 2**n for n in range(4)), tokens.MOST_OUTPUT]
-    assert (results.exit_status, "--force" in results.message) == (4, True)
+    assert (results.exit_status, "--force" in results.message, "same command" in results.message) == (
+        4,
+        True,
+        False,
+    )
 
 
 @pytest.mark.parametrize("tier", ["standard", "batch"])

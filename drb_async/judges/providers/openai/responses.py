@@ -53,6 +53,7 @@ class Responses(Chat):
         researched = Researched(
             tuple(_cited_text(part) for part in parts if part.type == "output_text"),
             searches=sum(call.status in ("completed", "failed") for call in calls),
+            answered_by=answered_by,
         )
         return Reply(
             text=msgspec.json.encode(researched).decode(),
