@@ -7,6 +7,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from drb_async.reports.markdown.layout import Line, LineKind
+from drb_async.reports.markdown.sentences import size
 from drb_async.reports.markdown.spans import Span
 
 
@@ -16,7 +17,7 @@ class Block(Struct, frozen=True):
     start: int
     end: int
     breaks: list[int]  # line ends and <br> tags that end a sentence
-    heading: Span | None
+    headings: tuple[Span, ...]  # its own, after the one above that if its own is a mere label
     lead_in: Span | None  # the item that this one is nested in, or the line that introduces its list
 
 
@@ -24,10 +25,13 @@ _FINISHED = re.compile(r"[.!?。！？:：][)）”\"]?\s*$")
 _BREAK = re.compile(r"<br ?/?>|</(?:li|p|tr)>")
 _WIDEST_WRAP = 130  # a longer line was ended by its writer, not by an editor
 _LONGEST_TITLE = 80
+_LABEL = 4  # words in a heading, such as "Capacity", that does not say whose
+_RESUMES = re.compile(r"[*_]*+[a-z]++(?:[*_,]*+ |[*_]*+\.(?!\w))")
 
 
 def read_blocks(text: str, blanked: str, lines: list[Line]) -> Iterator[Block]:
-    heading: Span | None = None
+    outline: list[Line] = []
+    headings: tuple[Span, ...] = ()
     introduction: Span | None = None
     parents: list[Block] = []
     for group in _groups(text, blanked, lines):
@@ -39,12 +43,14 @@ def read_blocks(text: str, blanked: str, lines: list[Line]) -> Iterator[Block]:
             lead_in = lead_in or introduction
         breaks = [line.start for above, line in pairwise(group) if not _wraps(text, above, line)]
         breaks += (found.start() for found in _BREAK.finditer(text, *span))
-        block = Block(first.kind, group, *span, sorted(breaks), heading, lead_in)
+        block = Block(first.kind, group, *span, sorted(breaks), headings, lead_in)
         yield block
         if first.kind == "item":
             parents.append(block)
         elif first.kind == "heading":
-            heading, introduction = span, None
+            outline = [*(line for line in outline if line.depth < first.depth), first]
+            shown = outline[-2:] if size(blanked[first.start : first.end]) <= _LABEL else [first]
+            headings, introduction = tuple((line.start, line.end) for line in shown), None
         elif not parents:
             last = group[-1]
             introduces = blanked[last.start : last.end].rstrip().endswith((":", "：")) or _is_title(
@@ -65,14 +71,14 @@ def _groups(text: str, blanked: str, lines: list[Line]) -> Iterator[list[Line]]:
 
 
 def _continues(text: str, blanked: str, above: Line, line: Line) -> bool:
-    if line.opens or text[above.end : line.margin].strip():
+    if text[above.end : line.margin].strip():
         return False
     if "row" in (above.kind, line.kind):
-        return above.kind == line.kind
+        return above.kind == line.kind and not line.opens
     if line.kind != "text" or above.kind not in ("text", "item"):
         return False
-    if _wraps(text, above, line):
-        return True
+    if (wraps := _wraps(text, above, line)) or line.opens:
+        return wraps
     # Many agents part paragraphs by one line end, and write "**Label:** value" on a line each.
     finished = _FINISHED.search(blanked[above.start : above.end].rstrip()[-4:])
     return (
@@ -82,6 +88,10 @@ def _continues(text: str, blanked: str, above: Line, line: Line) -> bool:
 
 def _wraps(text: str, above: Line, line: Line) -> bool:
     """Whether a sentence runs on from one line to the next."""
+    if line.opens:  # Exports break a sentence around emphasis, a formula or a page's end.
+        last = text[above.end - 1]
+        unfinished = (last.isalpha() or last == ",") and size(text[above.start : above.end]) > _LABEL
+        return last in "，、" or (unfinished and bool(_RESUMES.match(text, line.start)))
     if text.startswith("  ", above.end) or text.startswith("**", line.start) or line.kind == "row":
         return False
     last, length = text[above.end - 1 : above.end], above.end - above.margin

@@ -5,19 +5,33 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import metadata
 
+from msgspec import Struct
+
 from drb_async.records.identity import page_url
 from drb_async.records.reports import Claim, Extraction
-from drb_async.reports.markdown.attribution import cited_statements
+from drb_async.reports.markdown.attribution import cited_statements, every_statement
 from drb_async.reports.markdown.document import Document, read_document
+from drb_async.reports.markdown.layout import LineKind
 from drb_async.reports.markdown.marks import find_marks
 from drb_async.reports.markdown.source_lists import has_title
-from drb_async.reports.markdown.spans import INVISIBLE, splice
+from drb_async.reports.markdown.spans import INVISIBLE, before, splice
 from drb_async.reports.markdown.styles import Trust
 
 _BLANK_LINES = re.compile(rf"(?:(?:[^\S\n]|[{INVISIBLE}])*+(?:\n|\Z))*+")
 _LEFTOVER = re.compile(r"[ \t\r.。,;*_]*+(?:\n|\Z)")
+_LINE_END = re.compile(r"[ \t\r]*+(?:\n|\Z)")
 _MOST_PASSES = 6
-_VERSION = 1  # raise it when extraction or cleaning would change results
+_VERSION = 2  # raise it when extraction or cleaning would change results
+
+
+class Unit(Struct, frozen=True):
+    """A sentence, a table row or a line of code. A claim has its span, lies inside it, or covers several."""
+
+    text: str
+    start: int
+    end: int
+    context: str
+    kind: LineKind
 
 
 @cache
@@ -33,8 +47,9 @@ def extract(article: str, sources: Mapping[str, str] = {}) -> Extraction:
     claims: dict[tuple[str, str], Claim] = {}
     for statement in sorted(cited_statements(document), key=lambda statement: statement.span[0]):
         text, inherited = statement.text, statement.inherited
+        wording = text.casefold().replace("\u200c", "").replace("\u200d", "").rstrip(" .。!！;；")
         for source in statement.sources if text else ():
-            key = (text, page(source.url) if source.url else "")
+            key = (wording, page(source.url) if source.url else "")
             if key in claims and (inherited or not claims[key].inherited):
                 continue
             claims.pop(key, None)  # The direct claim takes its own place in the reading order.
@@ -48,6 +63,12 @@ def extract(article: str, sources: Mapping[str, str] = {}) -> Extraction:
     unlinked = {e.at for e in document.entries if not e.url and unresolved.isdisjoint(e.labels)}
     uncited = len(listed - pages) + len(unlinked)
     return Extraction(tuple(claims.values()), _cleaned(document, sources), len(unresolved), uncited)
+
+
+def units(article: str, sources: Mapping[str, str] = {}) -> list[Unit]:
+    """All that a report says, cited or not, in order. Source lists and hidden text are left out."""
+    found = sorted(every_statement(read_document(article, sources)), key=lambda pair: pair[1].span)
+    return [Unit(one.text, *one.span, one.context, kind) for kind, one in found if one.text]
 
 
 def clean(article: str, sources: Mapping[str, str] = {}) -> str:
@@ -72,10 +93,17 @@ def _may_cite(article: str) -> bool:
 def _without_citations(document: Document) -> str:
     article = document.article
     whole_lines = [*_lists(document), *_emptied_lines(document)]
-    images = [(start, end, "") for start, end in document.layout.embedded]
-    edits = sorted(whole_lines + document.cuts + images, key=lambda edit: (edit[0], -edit[1]))
+    unseen = [_unseen(article, start, end) for start, end in document.layout.unseen]
+    edits = sorted(whole_lines + document.cuts + unseen, key=lambda edit: (edit[0], -edit[1]))
     result = splice(article, edits)
-    return result.rstrip() if images or any(end == len(article) for _, end, _ in whole_lines) else result
+    return result.rstrip() if any(end == len(article) for _, end, _ in whole_lines + unseen) else result
+
+
+def _unseen(article: str, start: int, end: int) -> tuple[int, int, str]:
+    if not before(article, start, 1) and _LINE_END.match(article, end):
+        return start, _end_of_removal(article, start, end), ""
+    spaced = before(article, start, 1) == " " and not article[end : end + 1].isalnum()
+    return start - spaced, end, ""
 
 
 def _lists(document: Document) -> Iterator[tuple[int, int, str]]:

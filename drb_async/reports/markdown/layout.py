@@ -13,7 +13,7 @@ from drb_async.reports.markdown.spans import CJK, HIDDEN, INVISIBLE, Span, befor
 LineKind = Literal["text", "item", "heading", "row", "rule", "code"]
 
 
-class Line(Struct, frozen=True):
+class Line(Struct, frozen=True, gc=False):
     kind: LineKind
     margin: int  # where the line begins
     start: int  # where its words begin, after any bullet or #
@@ -26,7 +26,7 @@ class Layout(Struct, frozen=True):
     text: str  # the article, with code, maths and images hidden, and every kind of space plain
     code: list[Span]
     tables: list[Span]
-    embedded: list[Span]  # the bytes of images that are stored in the report itself
+    unseen: list[Span]  # what no reader is shown: reasoning, comments, hidden elements, an image's bytes
 
 
 # Inline syntax is read from the source, where `[1][2]` is two markers and `[1]: url` is still there.
@@ -44,7 +44,7 @@ _INDENTED_PROSE = re.compile(
 )
 _NEVER_CITES = {
     "![": r"!\[[^\[\]\n]*+\](?:\((?:[^()\n]++|\([^()\n]*+\))*+\)|\[(?!\d+\])[^\[\]\n]*+\])",
-    "<": r"<(?:img\b[^<>]*+>|!--[^<>]*+>|(code|pre|math)\b[^<>]*+>(?:[^<]++|<(?!/?\1))*+</\1>)",
+    "<": r"<(?:img\b[^<>]*+>|(code|pre|math)\b[^<>]*+>(?:[^<]++|<(?!/?\1))*+</\1>)",
     "$$": r"\$\$(?=[^$]{0,200}?[\\=^_])(?:[^$\n。]++|\n(?![ \r]*+\n))++\$\$",
     # Two prices in one sentence are not a formula.
     "$": rf"\$(?:(?=[A-Za-z\\\[({{|])|(?=\d[^$\n]{{0,40}}[\\^=]))[^$\n{CJK}]{{1,300}}+(?<=[^\s(])\$(?!\d)",
@@ -53,6 +53,23 @@ _NEVER_CITES = {
 }
 _DATA = r"data:image/[\w+.-]{1,20};base64,[A-Za-z0-9+/=]++"
 _EMBEDDED = re.compile(rf"\[[^\[\]\n]{{1,40}}+\]: ?<?{_DATA}>?|{_DATA}")
+_THOUGHT = "think|thinking|thoughts?|reasoning|reflection|scratchpad"
+# A chat template may have written the opening tag, and an output limit may have cut off the closing one.
+_OPENING_THOUGHT = re.compile(
+    rf"\s*+<({_THOUGHT})>(?:[^<]++|<(?!/\1>))*+(?:</\1>|\Z)"
+    rf"|(?:[^<`]++|`(?!``)|<(?!/?(?:{_THOUGHT})>))*+"
+    rf"(?:(?<=\n)</(?:{_THOUGHT})>|</(?:{_THOUGHT})>(?=\r?\n\r?\n))",
+    re.IGNORECASE,
+)
+_NOT_SHOWN = re.compile(
+    r"<(?:!--(?:[^<-]++|<(?!!--)|-(?!->))*+-->"
+    rf"|(?<![^\n>]<)({_THOUGHT}|script|style|details(?=[^<>]*+>\s*+<summary>\W*+(?:{_THOUGHT}|思考)))\b[^<>]*+>"
+    r"(?:[^<]++|<(?!/?\1))*+</\1>"
+    r"|(\w++)(?=[^<>]{0,200}?(?:display: ?none|visibility: ?hidden|font-size: ?0(?![.\d])| hidden[ >]))[^<>]*+>"
+    r"(?:[^<]++|<(?!/?\2\b))*+</\2>)",
+    re.IGNORECASE,
+)
+_LINK_AS_COMMENT = re.compile(r"\[(?<![^\n]\[)(?://|comment)\]: (?:#|<>)[^\r\n]*+")
 _SPACES = ("&nbsp;", *"\xa0\u2002\u2003\u2005\u2007\u2009\u200a\u202f\u3000")
 _UNSEEN = re.compile(rf"(://[!-~{INVISIBLE}]*[!-~])|[{INVISIBLE}]")
 _LINE = re.compile(
@@ -74,7 +91,10 @@ _DIVIDER = re.compile(r"[|:\s]*+-[-|:\s]*+")
 
 
 def read_layout(article: str) -> Layout:
-    text = _unwrapped(re.sub(r"\r(?!\n)", "\n", article))
+    text = re.sub(r"\r(?!\n)", "\n", article)
+    thought = _OPENING_THOUGHT.match(text) if "<" in text else None
+    unseen = [thought.span()] if thought else []
+    text = _unwrapped(fill(text, unseen, "\n"))
     code: list[Span] = []
     inline: list[Span] = []
     tables: list[Span] = []
@@ -91,12 +111,16 @@ def read_layout(article: str) -> Layout:
     text = fill(text, sorted(code + inline), HIDDEN)
     embedded = [found.span() for found in _EMBEDDED.finditer(text)] if ";base64," in text else []
     text = fill(text, embedded, HIDDEN)
+    for pattern in (_NOT_SHOWN, _LINK_AS_COMMENT):
+        spans = [found.span() for found in pattern.finditer(text)]
+        text = fill(text, spans, " ")
+        unseen += spans
     for hint, source in _NEVER_CITES.items():
         if hint[0] in text and hint in text:
             pattern = re.compile(source)
             hidden = (m.span() for m in pattern.finditer(text) if hint in ("![", "<") or _is_maths(m))
             text = fill(text, hidden, HIDDEN)
-    return Layout(_plainly_spaced(text), code, tables, embedded)
+    return Layout(_plainly_spaced(text), code, tables, sorted(unseen + embedded))
 
 
 def _plainly_spaced(text: str) -> str:

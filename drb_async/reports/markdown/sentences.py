@@ -1,4 +1,4 @@
-"""Sentences and clauses, found in a copy of the text where citations and emphasis are blanked."""
+"""Sentences and clauses, found where citations and emphasis are blanked, and the signs that one asserts."""
 
 import re
 from collections.abc import Iterator
@@ -22,6 +22,28 @@ _STOP = re.compile(r"[.!?。！？][)）”’\"]*\s*$")
 _CAPITAL = re.compile(rf"\s*+[A-Z{CJK}]")
 _CLAUSE_END = re.compile(r"[,;](?!\d)|[，；—]|\.$")
 _JOINS = re.compile(r"[\s)）]*+(?:(?:and|or|but|while|whereas|with|versus|vs)\b|[和与及或而、])")
+_CHINESE_STOP = re.compile(r"[。！？](?= *+[^\W_])")
+_QUOTED = re.compile(r"[“（「《][^”）」》]*+$")
+_VERB = re.compile(
+    r"\b(?:is|are|was|were|be|ha[sd]|have|do|does|did|can(?:not)?|could|may|might|must|should|will|would|not"
+    r"|[a-z]{2,}ed(?!-)|rose|fell|grew|sold|won|lost|made|took|came|gave|held|led|found|said|began|became|cut"
+    r"|(?:cost|need|use|show|say|hold|keep|make|take|give|lead|rise|fall|grow|require|reduce|cause)s"
+    r"|ist|sind|hat|wurden?|est|sont|son|fue)\b"
+    r"|[是了已将达]|增[长加]|[下降][降低]|[提上][高升涨]|减少|超过|导致|必须|需要|可以|[た다]\b"
+)
+_FIGURE = re.compile(
+    r"[$€£¥]\d|\d ?[%％万亿倍元]|(?<![A-Za-z\d.-])(?!(?:19|20)\d\d\b)\d[\d,.]*+ [a-z]|百分之"
+)
+_LOWER_CASE = re.compile(rf"(?<![\w'’-])(?!with\b|from\b|into\b)[a-z]{{4}}|[{CJK}]")
+
+
+def has_fact(text: str) -> bool:
+    """Whether it has a verb or a quantity. This misses many verbs, so ask only of what looks like a title."""
+    return bool(_VERB.search(text) or _FIGURE.search(text))
+
+
+def in_title_case(text: str) -> bool:
+    return text[:1].isupper() and " " in text and not _LOWER_CASE.search(text) and not has_fact(text)
 
 
 def size(text: str) -> int:
@@ -33,6 +55,16 @@ def size(text: str) -> int:
 def sentences(blanked: str, start: int, end: int, citations: list[Citation], breaks: list[int]) -> list[Span]:
     """The sentences of blanked[start:end], which also end at each of `breaks`."""
     edges = {start, end, *breaks, *_boundaries(blanked, start, end)}
+    # sentencex reads on where a digit or a small letter follows a Chinese stop.
+    stops = (found.end() for found in _CHINESE_STOP.finditer(blanked, start, end))
+    edges.update(
+        at for at in stops if at not in edges and not _QUOTED.search(blanked, max(start, at - 200), at)
+    )
+    for citation, following in pairwise(citations):  # Elements that wrap one statement each
+        if citation.reach is not None and following.reach is not None:
+            between = blanked[citation.end : following.reach]
+            if not between.strip() and _CAPITAL.match(blanked, following.reach, end):
+                edges.add(citation.end)
     # A citation after a full stop confirms it, even after "U.S." or inside a quotation.
     for citation in citations:
         if not citation.words and _CAPITAL.match(blanked, citation.end, end):

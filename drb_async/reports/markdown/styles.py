@@ -61,7 +61,6 @@ _NO_POWER = (
 
 STYLES = (
     # Tags
-    Style("hidden markers", "display:none", r'<span style="display:none">(?:\[\^?\w+\])*+</span>'),
     Style(
         "cite element around a statement",
         "<cite",

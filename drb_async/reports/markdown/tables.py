@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -24,7 +25,11 @@ class CitedTable:
         self.names = [prose.borrow(cell) for cell in self.head]
         self.source_columns = {i for i, name in enumerate(self.names) if i and SOURCE_COLUMN.fullmatch(name)}
         # In a table of properties and values, only the heading says whose they are.
-        self.context = prose.borrow(block.heading) if len(self.head) - len(self.source_columns) < 3 else ""
+        self.context = prose.context(block.headings) if len(self.head) - len(self.source_columns) < 3 else ""
+
+    def lines(self, column: int = 0) -> Iterator[tuple[str, Span]]:
+        """Each row with its headers: one column of it, or for column 0 all of them."""
+        return ((self._cells(row, column), (row[0][0], row[-1][1])) for row in self.rows)
 
     def statements(self, below: list[Citation]) -> Iterator[Statement]:
         """`below` are the citations on a line of their own under the table, which cover all of it."""
@@ -83,8 +88,7 @@ class CitedTable:
         return "; ".join(filter(None, (self._named(0, self.prose.borrow(row[0])), value)))
 
     def _covering(self, column: int, citations: list[Citation], if_empty: str) -> Iterator[Statement]:
-        """One column, or for column 0 all of them."""
-        lines = ((self._cells(row, column), (row[0][0], row[-1][1])) for row in self.rows[:MAX_BORROWED])
+        lines = islice(self.lines(column), MAX_BORROWED)
         parts = [(". ".join(texts), span) for texts, span in in_parts(lines)]
         if len(parts) < 2:
             parts = [(parts[0][0] if parts else if_empty, (self.block.start, self.block.end))]
