@@ -65,8 +65,8 @@ _NOT_SHOWN = re.compile(
     r"<(?:!--(?:[^<-]++|<(?!!--)|-(?!->))*+-->"
     rf"|(?<![^\n>]<)({_THOUGHT}|script|style|details(?=[^<>]*+>\s*+<summary>\W*+(?:{_THOUGHT}|思考)))\b[^<>]*+>"
     r"(?:[^<]++|<(?!/?\1))*+</\1>"
-    r"|(\w++)(?=[^<>]{0,200}?(?:display: ?none|visibility: ?hidden|font-size: ?0(?![.\d])| hidden[ >]))[^<>]*+>"
-    r"(?:[^<]++|<(?!/?\2\b))*+</\2>)",
+    r"|(\w++)(?=[^<>]{0,200}?(?:display: ?none|visibility: ?hidden|font-size: ?0(?![.\d])| hidden[ >]))"
+    r"[^<>]*+>(?:[^<]++|<(?!/?\2\b))*+</\2>)",
     re.IGNORECASE,
 )
 _LINK_AS_COMMENT = re.compile(r"\[(?<![^\n]\[)(?://|comment)\]: (?:#|<>)[^\r\n]*+")
