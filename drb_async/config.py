@@ -164,6 +164,8 @@ def _convert(name: str, value: object, kind: Any, place: str, folder: Path) -> A
     """Takes off what people's spelling adds. msgspec then converts the value and checks it."""
     if name == "providers":
         return _providers(value, place.lstrip("-"))
+    if name == "hosts":
+        return _hosts(value, place.lstrip("-"))
     if get_origin(kind) in (Union, UnionType):
         kind = get_args(kind)[0]  # the other is None
     if get_origin(kind) is tuple:
@@ -193,6 +195,19 @@ def _convert(name: str, value: object, kind: Any, place: str, folder: Path) -> A
         return msgspec.convert(_FLAGS.get(text.lower(), tidy) if kind is bool else tidy, kind, strict=False)
     except msgspec.ValidationError:
         raise UsageError(f"{place}: {text!r} is not {wanted}.") from None
+
+
+def _hosts(value: object, place: str) -> dict[str, dict[str, str]]:
+    """No message shows a value, which may be the secret itself."""
+    header = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9_-]+\Z")]
+    variable = Annotated[str, msgspec.Meta(pattern=r"\A[A-Z_][A-Z0-9_]*\Z")]
+    try:
+        return msgspec.convert(value, dict[str, dict[header, variable]])
+    except msgspec.ValidationError:
+        raise UsageError(
+            f"{place}: each header takes the name of the environment variable that holds it, in capitals.\n"
+            'Write [hosts."wiki.example.com"], with the quotes, and under it Cookie = "WIKI_COOKIE".'
+        ) from None
 
 
 def _providers(value: object, place: str) -> dict[str, ProviderEntry]:

@@ -106,6 +106,10 @@ class Settings:
     """auto goes direct, then to the browser and to Jina if they are set up."""
     pages: Path | None = None
     """JSONL of url and text, used in place of fetching those URLs."""
+    sources: Path | None = None
+    """A folder of your own documents, which reports cite by path."""
+    hosts: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By host, the environment variable that holds each header. Only drb.toml and Python can give them."""
     offline: bool = False
     """Request no page. One that is neither stored nor in --pages is left unfinished."""
     host_rps: float = 2.0

@@ -51,6 +51,8 @@ class Options(TypedDict, total=False):
     cluster: str
     fetcher: Literal["auto", "direct", "jina", "browser"]
     pages: AnyPath
+    sources: AnyPath
+    hosts: Mapping[str, Mapping[str, str]]
     offline: bool
     host_rps: float
     page_timeout: float

@@ -22,7 +22,8 @@ class Command:
     options: tuple[str | Argument, ...]
 
 
-_ALL = tuple(field.name for field in fields(Settings) if field.name != "providers")  # a table of drb.toml
+_TABLES = ("providers", "hosts")  # of drb.toml
+_ALL = tuple(field.name for field in fields(Settings) if field.name not in _TABLES)
 _FIELDS = ("id_field", "prompt_field", "article_field", "sources_field")
 _TIER = Argument("--tier", "standard|flex", "flex costs half as much and takes longer. Default: standard.")
 _CALLS: tuple[str | Argument, ...] = ("deadline", _TIER, "price", "concurrency", "rpm", "tpm")

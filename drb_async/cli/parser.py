@@ -25,7 +25,7 @@ _HEADINGS = {
     "refetch": "doing work again",
 }
 _METAVARS = {
-    **dict.fromkeys(("out", "local_model", "reuse"), "DIR"),
+    **dict.fromkeys(("out", "local_model", "reuse", "sources"), "DIR"),
     **dict.fromkeys(("tasks", "pages", "chromium"), "FILE"),
     **dict.fromkeys(("judge", "race_judge"), "MODEL"),
     **dict.fromkeys(("timeout", "page_timeout"), "SECONDS"),

@@ -2,7 +2,10 @@
 
 from collections import Counter
 
+import anyio
+
 from drb_async.errors import UNCHECKED, Cause, Unfinished
+from drb_async.hub import files
 from drb_async.hub.dispatch import Dispatcher
 from drb_async.hub.hosts import Hosts
 from drb_async.hub.leases import Leases
@@ -27,7 +30,10 @@ class Pages:
         try:
             if failure := self.unfetched.get(url):
                 raise Unfinished(failure.cause, failure.detail)
-            link = None if url in self.refetch else await self._writer.run(pages.link_of, url)
+            stale = url in self.refetch or (
+                url.startswith("file:") and await self._writer.run(files.changed, url)
+            )
+            link = None if stale else await self._writer.run(pages.link_of, url)
             if link is None:
                 self._dispatcher.refuse_if_stopped()
                 return lease
@@ -41,6 +47,14 @@ class Pages:
         self.refetch.discard(page.url)
         self._counts["pages"] += 1
         await self._writer.run(pages.save, page)
+
+    async def read_file(self, url: str) -> bytes | Page:
+        """A file under --sources, or why there is none."""
+        found = await self._writer.run(files.locate, url)
+        try:
+            return found if isinstance(found, Page) else await anyio.Path(found).read_bytes()
+        except OSError as error:
+            raise Unfinished(Cause.READER, f"the file cannot be read ({error.strerror})") from None
 
     async def give_up(self, url: str, cause: Cause, detail: str) -> None:
         """The page is unchecked. It is tried again late in the run, and by the next command."""

@@ -12,7 +12,7 @@ class Link(StrEnum):
     NOT_FOUND = "not_found"  # 404, 410 or a soft 404
     UNREACHABLE = "unreachable"  # no such host, a refused connection, bad TLS, a redirect loop, a lasting 5xx
     TIMEOUT = "timeout"
-    # Our guard did not request it: another scheme or a private address.
+    # Our guard did not request it: another scheme, a private address or a file outside --sources.
     REFUSED = "refused"
     # The site kept us out.
     BLOCKED = "blocked"  # a bot wall, a consent or login page, a 403, a lasting 429
@@ -35,7 +35,7 @@ LINK_WORDS = {
     Link.NOT_FOUND: "Page not found",
     Link.UNREACHABLE: "Site unreachable",
     Link.TIMEOUT: "Timed out",
-    Link.REFUSED: "Not requested: another scheme or a private address",
+    Link.REFUSED: "Not requested",
     Link.BLOCKED: "Bot wall, login or refusal",
     Link.PAYWALL: "Paywall",
     Link.ROBOTS: "Forbidden by robots.txt",
@@ -50,7 +50,7 @@ LINK_WORDS = {
 class Page(Struct, frozen=True):
     url: str  # as `page_url` spells it
     link: Link
-    fetcher: str  # "direct", "browser", "jina", "pages" (supplied in a file) or "import"
+    fetcher: str  # "direct", "browser", "jina", "pages", "import", "file" or "report" (beside the article)
     text: str = ""  # a block or table row a line; rows start with "|", PDF pages with "[page N]"
     title: str = ""
     final_url: str = ""

@@ -8,6 +8,7 @@ import msgspec
 from drb_async.errors import UsageError
 from drb_async.records.identity import digest, page_url
 from drb_async.records.pages import Link, Page
+from drb_async.reports.markdown.addresses import to_url
 from drb_async.reports.rows import Row, read_rows
 
 _URL = ("url", "uri", "source_url")
@@ -48,7 +49,8 @@ def page_row(page: Page) -> dict[str, object]:
 
 def _page(row: Row) -> Page:
     address = row.text(*_URL).strip()
-    if ":" not in address:
+    cited = to_url(address) or address
+    if ":" not in address and not page_url(to_url(address) or "").startswith("file:"):
         raise UsageError(
             f'{row.place}: "url" is {address[:80]!r}. Give the whole address, as reports cite it: https://...'
         )
@@ -60,7 +62,7 @@ def _page(row: Row) -> Page:
     if not isinstance(redirects, list) or not all(isinstance(url, str) for url in redirects):
         raise UsageError(f'{row.place}: "redirects" is not a list of URLs. Make it one, or leave it out.')
     return Page(
-        url=page_url(address),
+        url=page_url(address if address.lower().startswith("http") else cited),
         link=link,
         fetcher=row.text("fetcher").strip() or "pages",
         text=text,

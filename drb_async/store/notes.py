@@ -41,6 +41,7 @@ class Notes(Struct, kw_only=True, omit_defaults=True):
 
     example: bool = False
     tasks_file: str | None = None
+    sources_folder: str | None = None
     benchmarks: dict[str, str | None] = {}  # by name, the latest last: the folder, if one was given
     benchmark_tasks: int | None = None
     data: dict[str, str] = {}  # the SHA-256 of each of the benchmark's files

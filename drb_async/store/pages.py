@@ -39,6 +39,24 @@ def forget(db: Connection, urls: Iterable[str]) -> None:
     db.executemany("DELETE FROM pages WHERE url = ?", [(url,) for url in urls])
 
 
+def withdraw(db: Connection, url: str) -> None:
+    """A file's page, with all that rests on it."""
+    _reopen(db, url)
+    forget(db, [url])
+    db.execute("DELETE FROM source_files WHERE url = ?", (url,))
+
+
+def stamp_file(db: Connection, url: str, stamp: str) -> None:
+    """The old text goes with its stamp, in case the run ends before the new one is saved."""
+    withdraw(db, url)
+    db.execute("INSERT INTO source_files VALUES (?, ?)", (url, stamp))
+
+
+def file_stamps(db: Connection, url: str | None) -> list[tuple[str, str]]:
+    where = "WHERE url = ?" if url else ""
+    return db.execute(f"SELECT url, stamp FROM source_files {where}", [url] if url else []).fetchall()
+
+
 def read_for_routes(db: Connection) -> set[str]:
     """The pages on which version 0.1 judged claims that cite one of their routes, such as #/news/1."""
     rows = db.execute("SELECT DISTINCT url, page FROM verdicts WHERE instr(url, '#') AND link NOT NULL")

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from drb_async.benchmarks import Progress
 from drb_async.errors import UsageError
+from drb_async.hub.files import remember_folder
 from drb_async.judges.makers import makers_named
 from drb_async.judges.models import maker
 from drb_async.judges.providers import provider_of
@@ -23,7 +24,8 @@ from drb_async.sweep.agenda import Fingerprints, Scope, discard_stale
 from drb_async.sweep.intake import Intake, ReportSource, known_tasks, take_reports
 from drb_async.sweep.methods import Methods, remember
 from drb_async.sweep.order import require_among, select, selection
-from drb_async.web.setup import reads_with_jina
+from drb_async.web.credentials import Credentials
+from drb_async.web.setup import reads_with_jina, web_address
 from drb_async.web.walls import screen
 
 
@@ -85,6 +87,7 @@ def _about_makers(methods: Methods, agents: frozenset[str]) -> Iterator[str]:
 
 
 def take_pages_and_replies(db: Connection, settings: Settings) -> None:
+    remember_folder(db, settings.sources)
     if settings.reuse:
         _reuse(db, settings.reuse, settings.out)
     for page in read_pages(settings.pages) if settings.pages else ():
@@ -107,10 +110,13 @@ def pages_to_refetch(db: Connection, settings: Settings, scope: Scope) -> set[st
 
 
 def pages_now_allowed(db: Connection, settings: Settings) -> set[str]:
+    if settings.offline:
+        return set()
     lifted = {Link.ROBOTS: not settings.robots, Link.REFUSED: settings.allow_private_hosts}
-    return {
-        url for link in lifted if lifted[link] and not settings.offline for url in pages.with_link(db, link)
-    }
+    allowed = {url for link in lifted if lifted[link] for url in pages.with_link(db, link)}
+    # A host's header may be new, or renewed.
+    credentials, blocked = Credentials(settings), pages.with_link(db, Link.BLOCKED) if settings.hosts else ()
+    return allowed | {url for url in blocked if (address := web_address(url)) and credentials.covers(address)}
 
 
 def _fingerprint_migrated_results(db: Connection) -> None:

@@ -17,6 +17,7 @@ from drb_async.web import setup
 from drb_async.web.addresses import as_spelled
 from drb_async.web.client import Client
 from drb_async.web.connectivity import Connectivity
+from drb_async.web.credentials import Credentials
 from drb_async.web.direct import Direct
 from drb_async.web.jina import Jina
 from drb_async.web.links import screen_address
@@ -32,7 +33,7 @@ class Fetchers:
     def __init__(self, hub: Hub, settings: Settings, stored: deque[str]) -> None:
         """`stored` names pages that were read before, whose hosts can show that the network works."""
         self._opened = AsyncExitStack()
-        client, parsers = Client(settings), Parsers()
+        client, parsers, self._credentials = Client(settings), Parsers(), Credentials(settings)
         self._opened.push_async_callback(client.close)
         self._opened.push_async_callback(parsers.close)
         self.connectivity = Connectivity(hub, client, stored)
@@ -40,8 +41,9 @@ class Fetchers:
         robots = Robots(requester, obey=settings.robots)
         self._client, self._settings = client, settings
         self._ours: list[Fetch] = []  # those that connect from this machine
+        self._direct = Direct(requester, parsers, robots).fetch
         if settings.fetcher in ("auto", "direct"):
-            self._ours.append(Direct(requester, parsers, robots).fetch)
+            self._ours.append(self._direct)
         if settings.fetcher in ("auto", "browser") and (executable := _chromium(settings)):
 
             @cache
@@ -72,6 +74,8 @@ class Fetchers:
             trail.update(URL(hop, encoded=True) for hop in page.redirects)
             return screen_address(replace(page, url=url))
 
+        if self._credentials.covers(address):
+            return self._credentials.redacted(await read(self._direct), address)
         if self._jina and await self._starts_with_jina(address):
             return await read(self._jina)
         first, *fallbacks = self._ours
@@ -107,7 +111,7 @@ class Fetchers:
     async def _are_public(self, trail: set[URL]) -> bool:
         """A name that only the proxy knows may be an intranet's."""
         for url in trail:
-            private = await self._client.is_private(url)
+            private = self._credentials.covers(url) or await self._client.is_private(url)
             if private is None and not self._client.uses_proxy(url):
                 raise Unfinished(Cause.NETWORK, "the name lookup failed")
             if private is not False:

@@ -9,6 +9,7 @@ from yarl import URL
 from drb_async import keys
 from drb_async.errors import UsageError
 from drb_async.settings import Settings
+from drb_async.web.credentials import Credentials
 
 JINA = "https://r.jina.ai"
 _BROWSERS = (
@@ -22,6 +23,7 @@ def check_settings(settings: Settings) -> None:
     if settings.offline:
         return
     Proxies()
+    Credentials(settings).check()
     if settings.fetcher == "browser" or (settings.fetcher == "auto" and settings.chromium):
         chromium(settings)
     if uses_jina(settings):

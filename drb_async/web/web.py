@@ -18,6 +18,8 @@ from drb_async.hub.hub import Hub, holding
 from drb_async.records.calls import Job
 from drb_async.records.pages import Link, Page
 from drb_async.settings import Settings
+from drb_async.web.files import read_file
+from drb_async.web.text.parsers import Parsers
 
 if TYPE_CHECKING:
     from drb_async.web.fetchers import Fetchers
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
 
 SETTLING_SECONDS = 600.0
 CHECK_HOLDS_SECONDS = 5.0
+FILES_AT_ONCE = 4
 BYTES_IN_HAND = 48 << 20  # of text. With its index, a page takes about four times its size
 
 
@@ -35,6 +38,7 @@ class Web:
         self._fetchers: Fetchers | None = None
         self._stored: deque[str] = deque(maxlen=256)
         self._in_hand = Gate(BYTES_IN_HAND)
+        self._parsers, self._open_files = Parsers(), asyncio.Semaphore(FILES_AT_ONCE)
         self._one_check = asyncio.Lock()
         self._checked: dict[
             str, tuple[float, bool]
@@ -76,11 +80,15 @@ class Web:
 
     async def close(self) -> None:
         fetchers, self._fetchers = self._fetchers, None
-        if fetchers:
-            with anyio.CancelScope(shield=True):
+        with anyio.CancelScope(shield=True):
+            if fetchers:
                 await fetchers.close()
+            await self._parsers.close()
 
     async def _settled(self, url: str, job: Job) -> Page:
+        if url.startswith("file:"):
+            async with self._open_files:
+                return await read_file(self._hub, self._parsers, url)
         page = await self._fetch(url, job)
         if not page.passing:
             return page

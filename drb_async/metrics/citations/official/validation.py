@@ -15,7 +15,6 @@ from drb_async.judges.tokens import output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.citations.official.extraction import listed
 from drb_async.records.calls import Job
-from drb_async.records.identity import page_url
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Checked, Label, Verdict
@@ -42,7 +41,8 @@ class Validator:
             sources[claim.url][number] = claim.text
 
         async def check(url: str | None) -> None:
-            found = await attempt(self._check_source(job, language, url, sources[url]))
+            page = claims[min(sources[url])].page
+            found = await attempt(self._check_source(job, language, page, sources[url]))
             if isinstance(found, Unfinished):
                 await self._hub.results.save_checked(
                     job, [Checked(n, None, None, found.cause) for n in sources[url]]
@@ -56,11 +56,11 @@ class Validator:
     async def _check_source(
         self, job: Job, language: str, url: str | None, statements: dict[int, str]
     ) -> list[Checked]:
-        link = await self._web.visit(page_url(url), job) if url else Link.NO_URL
+        link = await self._web.visit(url, job) if url else Link.NO_URL
         if not url or link is not Link.READABLE:
             # The harness pays its judge to call these unknown, which is how FACT counts them here too.
             return [Checked(number, link) for number in statements]
-        async with self._web.reading(page_url(url), job) as page:
+        async with self._web.reading(url, job) as page:
             labels = await self._ask(job, language, list(statements.values()), _as_scraped(page))
         # The prompt keeps `unknown` for a page without real content.
         link = Link.UNUSABLE if set(labels) == {"unknown"} else link
