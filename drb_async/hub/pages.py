@@ -30,10 +30,8 @@ class Pages:
         try:
             if failure := self.unfetched.get(url):
                 raise Unfinished(failure.cause, failure.detail)
-            stale = url in self.refetch or (
-                url.startswith("file:") and await self._writer.run(files.changed, url)
-            )
-            link = None if stale else await self._writer.run(pages.link_of, url)
+            edited = await self._writer.run(files.changed, url) if url.startswith("file:") else []
+            link = None if edited or url in self.refetch else await self._writer.run(pages.link_of, url)
             if link is None:
                 self._dispatcher.refuse_if_stopped()
                 return lease

@@ -44,10 +44,6 @@ def with_sources(report: Report, row: Row, field: str | None) -> Report:
     return replace(report, sources=sources, texts={url: "\n\n".join(own) for url, own in parts.items()})
 
 
-def read_sources(row: Row, article: str, field: str | None) -> dict[str, str]:
-    return with_sources(Report("", "", "", article), row, field).sources
-
-
 def read_claims(report: Report) -> Extraction:
     found = extraction.extract(report.article, report.sources)
     return replace(found, claims=report.with_own_pages(found.claims))

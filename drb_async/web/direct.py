@@ -10,6 +10,7 @@ from drb_async.records.calls import Job
 from drb_async.records.pages import Link, Page
 from drb_async.web.addresses import as_spelled
 from drb_async.web.client import Download
+from drb_async.web.credentials import Credentials
 from drb_async.web.failures import FetchFailure
 from drb_async.web.links import with_status
 from drb_async.web.requester import PASSING_SYMPTOMS, Requester
@@ -22,7 +23,10 @@ ENDLESS = FetchFailure(Link.UNREACHABLE, "a redirect loop")
 
 
 class Direct:
-    def __init__(self, requester: Requester, parsers: Parsers, robots: Robots) -> None:
+    def __init__(
+        self, requester: Requester, parsers: Parsers, robots: Robots, credentials: Credentials
+    ) -> None:
+        self._credentials = credentials
         self._requester, self._parsers, self._robots = requester, parsers, robots
 
     async def fetch(self, url: URL, job: Job) -> Page:
@@ -41,9 +45,9 @@ class Direct:
             if (url, cookie) in sent or len(sent) > MOST_REDIRECTS:
                 return ENDLESS
             sent.add((url, cookie))
-            reply = await self._robots.refusal(url, rank) or await self._requester.request(
-                url, rank, {"Cookie": cookie} if cookie else None
-            )
+            # The user's headers go with the first request alone.
+            headers = {"Cookie": cookie} if cookie else {} if trail[1:] else self._credentials.headers(url)
+            reply = await self._robots.refusal(url, rank) or await self._requester.request(url, rank, headers)
             if isinstance(reply, FetchFailure):
                 return reply
             page, onward = await read(reply, self._parsers)

@@ -41,7 +41,7 @@ class Fetchers:
         robots = Robots(requester, obey=settings.robots)
         self._client, self._settings = client, settings
         self._ours: list[Fetch] = []  # those that connect from this machine
-        self._direct = Direct(requester, parsers, robots).fetch
+        self._direct = Direct(requester, parsers, robots, self._credentials).fetch
         if settings.fetcher in ("auto", "direct"):
             self._ours.append(self._direct)
         if settings.fetcher in ("auto", "browser") and (executable := _chromium(settings)):

@@ -118,7 +118,7 @@ async def _check_report(context: Context) -> Unfinished | None:
         return await checker.check_report(job, claims, audit=Audit.name in context.metrics)
     judge, prompts, language = context.judge, context.setup.prompts, context.task.language
     extracted = await extract_claims(judge, job, prompts, language, context.report, claims)
-    extracted = context.report.with_own_pages(extracted)
+    extracted = [*context.report.with_own_pages(extracted)]
     await services.hub.results.save_claims(job, extracted)
     await validation.Validator(judge, services.web, prompts).check_report(job, language, extracted)
     return None
