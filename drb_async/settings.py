@@ -30,7 +30,7 @@ class Settings:
     out: Path = Path("results")
     """The folder for run.db and all outputs."""
     metrics: tuple[str, ...] | None = None
-    """Any of race, fact, audit and your own MODULE:NAME. Default: all that the judges at hand can do."""
+    """Any of race, rubric, fact, audit and your own MODULE:NAME. Default: all that tasks and judges allow."""
 
     id_field: str | None = None
     """The field that holds a report's id."""
@@ -41,9 +41,9 @@ class Settings:
     sources_field: str | None = None
     """The field that holds a report's sources, if they stand beside its text."""
     benchmark: Path | None = None
-    """A benchmark's name, or a checkout of it. Default: drb, from this folder or a cached download."""
+    """drb (the default), draco, drb2 or researchrubrics, which is downloaded once; or a copy's folder."""
     tasks: Path | None = None
-    """A file of your own tasks: id and prompt, and optionally language, topic and criteria."""
+    """A file of your own tasks: id and prompt, and optionally language, topic, checklist and criteria."""
     reference: str | None = None
     """The reports that RACE compares with: a file, one of the agents, or benchmark (the default)."""
 
@@ -66,10 +66,14 @@ class Settings:
     """The RACE judge. Default: by your key."""
     providers: dict[str, ProviderEntry] = field(default_factory=dict)
     """More providers, by name. Only drb.toml and Python can give them."""
+    rubric_judge: str | None = None
+    """The judge of checklists. Default: the benchmark's own if its key is set, else the RACE judge."""
     effort: Effort | None = None
     """The citation judge's reasoning effort. Default: low."""
     race_effort: Effort | None = None
     """The RACE judge's reasoning effort. Default: medium."""
+    rubric_effort: Effort | None = None
+    """The reasoning effort of the judge of checklists. Default: that of the default judge, else medium."""
     evidence: Evidence | None = None
     """What the judge sees of a long page. Default: passages."""
     skip_cleaning: bool | None = None

@@ -31,9 +31,11 @@ class Options(TypedDict, total=False):
     protocol: Protocol
     judge: str
     race_judge: str
+    rubric_judge: str
     providers: Mapping[str, Mapping[str, object] | ProviderEntry]
     effort: Effort
     race_effort: Effort
+    rubric_effort: Effort
     evidence: Evidence
     skip_cleaning: bool
     replicates: int

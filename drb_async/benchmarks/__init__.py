@@ -1,11 +1,13 @@
 """The benchmarks, and where each one's files are."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
 from msgspec import Struct
 
+from drb_async.benchmarks.checklists import BY_SUITE
 from drb_async.benchmarks.download import Progress, cached
 from drb_async.benchmarks.drb import DRB
 from drb_async.benchmarks.protocol import Benchmark
@@ -20,6 +22,7 @@ __all__ = [
     "DRB",
     "Checkout",
     "Progress",
+    "benchmark_of",
     "checkout_of",
     "choice_of",
     "chosen",
@@ -28,7 +31,7 @@ __all__ = [
     "title_of",
 ]
 
-BENCHMARKS: tuple[Benchmark, ...] = (DRB,)
+BENCHMARKS: tuple[Benchmark, ...] = (DRB, *BY_SUITE.values())
 
 
 class Checkout(Struct, frozen=True):
@@ -53,7 +56,7 @@ def choice_of(given: Path | None) -> Choice:
     if given is None:
         return DRB, None
     for benchmark in BENCHMARKS:
-        if (given / benchmark.files[0]).is_file():
+        if _is_copy(benchmark, given):
             return benchmark, given
     if named := next((one for one in BENCHMARKS if one.name == str(given).lower()), None):
         return named, None
@@ -61,6 +64,15 @@ def choice_of(given: Path | None) -> Choice:
         f"--benchmark {given}: there is no {' or '.join(one.files[0] for one in BENCHMARKS)}.\n"
         f"Give the root of a checkout, or a name: {', '.join(one.name for one in BENCHMARKS)}."
     )
+
+
+def benchmark_of(settings: Settings, kept: notes.Notes) -> str:
+    """The name of the one that a command is about, as far as its options tell."""
+    if settings.benchmark:
+        return choice_of(settings.benchmark)[0].name
+    tasks_file = settings.tasks or (Path(kept.tasks_file) if kept.tasks_file else None)
+    owner = owner_of(tasks_file) if tasks_file and tasks_file.is_file() else None
+    return owner.name if owner else next(reversed(kept.benchmarks), DRB.name)
 
 
 def chosen(db: Connection, settings: Settings) -> list[Choice]:
@@ -82,7 +94,7 @@ def find(choice: Choice, *, download: bool, on_progress: Progress | None = None)
     """The chosen folder, else the current one, else the cache. None if only a download would do."""
     benchmark, given = choice
     for folder in filter(None, (given, Path())):
-        if (folder / benchmark.files[0]).is_file():
+        if _is_copy(benchmark, folder):
             return Checkout(benchmark, folder)
     cache = cached(benchmark, download=download, on_progress=on_progress)
     return Checkout(benchmark, cache) if cache else None
@@ -100,11 +112,21 @@ def checkout_of(
 
 def read_task_file(path: Path) -> list[Task]:
     """The file of --tasks: a benchmark's own, or the user's."""
-    first = next(read_rows(path, TASK_COLUMNS), None)
-    for benchmark in BENCHMARKS:
-        if first and benchmark.row_fields and all(map(first.find, benchmark.row_fields)):
-            return benchmark.tasks(path)
-    return read_tasks(path)
+    benchmark = owner_of(path)
+    return benchmark.tasks(path) if benchmark else read_tasks(path)
+
+
+def owner_of(tasks_file: Path) -> Benchmark | None:
+    first = next(read_rows(tasks_file, TASK_COLUMNS), None)
+    return next((benchmark for benchmark in BENCHMARKS if first and benchmark.owns(first)), None)
+
+
+def _is_copy(benchmark: Benchmark, folder: Path) -> bool:
+    """A name such as test.jsonl says nothing, so a file at the top of the folder must look right too."""
+    file = folder / benchmark.files[0]
+    with suppress(UsageError):
+        return file.is_file() and (file.parent != folder or owner_of(file) is benchmark)
+    return False
 
 
 def title_of(suite: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from drb_async.records.reports import Task
+from drb_async.reports.rows import Row
 
 
 class Benchmark(Protocol):
@@ -15,7 +16,9 @@ class Benchmark(Protocol):
     home: str  # where people get it by hand
     revision: str  # a commit, which also names its folder in the cache
     files: tuple[str, ...]  # all that is downloaded. A folder that has the first is a copy of this benchmark
-    row_fields: tuple[str, ...]  # a --tasks file whose rows have all of these is its own file of tasks
+
+    def owns(self, row: Row) -> bool:
+        """Whether a file of tasks that starts with this row is its own."""
 
     def url(self, file: str) -> str:
         """Of one of `files`, at `revision`."""

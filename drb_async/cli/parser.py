@@ -27,9 +27,9 @@ _HEADINGS = {
 _METAVARS = {
     **dict.fromkeys(("out", "local_model", "reuse", "sources"), "DIR"),
     **dict.fromkeys(("tasks", "pages", "chromium"), "FILE"),
-    **dict.fromkeys(("judge", "race_judge"), "MODEL"),
+    **dict.fromkeys(("judge", "race_judge", "rubric_judge"), "MODEL"),
     **dict.fromkeys(("timeout", "page_timeout"), "SECONDS"),
-    **dict.fromkeys(("effort", "race_effort"), "LEVEL"),
+    **dict.fromkeys(("effort", "race_effort", "rubric_effort"), "LEVEL"),
     "benchmark": "NAME|DIR",
     "budget": "USD",
     "deadline": "TIME",

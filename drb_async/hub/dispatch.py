@@ -64,7 +64,7 @@ class Dispatcher:
             "judge": settings.concurrency + settings.concurrency // CALLS_A_SPARE,
             "reader": READER_SLOTS,
         }
-        self._queues: dict[Lane, list[_Waiter]] = defaultdict(list)
+        self._queues: dict[tuple[Lane, bool], list[_Waiter]] = defaultdict(list)  # and by `follows`
         self._tasks: dict[int, asyncio.Future[None]] = {}
         self._sharers: dict[str, list[int]] = {}  # by key: the ranks that wait for another's call
         self._services: dict[str, _Service] = {}
@@ -98,7 +98,7 @@ class Dispatcher:
         elif attempt.long:
             self._headroom = max(self._headroom, attempt.worst_case)
         waiter = _Waiter(rank, next(self._arrivals), attempt, granted)
-        heapq.heappush(self._queues[attempt.lane], waiter)
+        heapq.heappush(self._queues[attempt.lane, attempt.follows], waiter)
         self.dispatch()
         return granted
 
@@ -178,7 +178,7 @@ class Dispatcher:
 
     def dispatch(self) -> None:
         # Bad replies are short and come first, so we wait for the calls in flight before giving up.
-        idle = (lane for lane, queue in self._queues.items() if queue and not self._lanes[lane])
+        idle = (lane for (lane, _), queue in self._queues.items() if queue and not self._lanes[lane])
         self.stopped = self.stopped or next(filter(None, map(self.usability.objection, idle)), None)
         if self.stopped:
             self._refuse_all(self.stopped)
@@ -211,7 +211,7 @@ class Dispatcher:
     def _choose(self, now: float, horizon: float, last_rank: float, blocked: set[Lane]) -> _Waiter | None:
         """The call that should go now: long calls first, then by task."""
         ready, wake_at = [], math.inf
-        for name, queue in self._queues.items():
+        for (name, follows), queue in self._queues.items():
             while queue and queue[0].granted.cancelled():
                 heapq.heappop(queue)
             if not queue or name in blocked or self.usability.objection(name):
@@ -228,7 +228,10 @@ class Dispatcher:
             if service.pace.ready_at > now:
                 wake_at = min(wake_at, service.pace.ready_at)
             elif service.outage.since is None:
-                ready.append((not attempt.long, rank, first))
+                # Calls that others wait for go ahead, or the run would end on idle slots. When money or
+                # time is short, whole tasks matter more.
+                lag = self._settings.concurrency if follows and horizon == math.inf else 0
+                ready.append((not attempt.long, rank + lag, first))
             else:
                 # Without a probe, calls take turns, or one that always fails would pass for an outage of all.
                 reach = min(last_rank, horizon) if attempt.long else last_rank
@@ -242,7 +245,7 @@ class Dispatcher:
         return min(ready)[2] if ready else None
 
     def _take(self, waiter: _Waiter) -> _Waiter:
-        queue = self._queues[waiter.attempt.lane]
+        queue = self._queues[waiter.attempt.lane, waiter.attempt.follows]
         if queue[0] is waiter:
             return heapq.heappop(queue)
         queue.remove(waiter)

@@ -171,6 +171,7 @@ class Judge:
             number=len(question.failures) + 1,
             outsized=most_tokens(request) > OUTSIZED,
             probe=question.probe,
+            follows=request.follows,
         )
 
     def client(self) -> Client:

@@ -17,6 +17,7 @@ class Request(Struct, frozen=True):
     schema: dict[str, Any] | None = None  # strict: every property required, no others allowed
     json_mode: bool = False  # with no schema, asks for JSON of any shape
     searches: int = 0  # the most web search tool calls, for a provider that can search
+    follows: bool = False  # it has waited for a call that caches `shared`, and none waits for it
 
 
 class Annotation(Struct, frozen=True):

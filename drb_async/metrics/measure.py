@@ -21,6 +21,10 @@ Tally = Mapping[str, float]  # a count that is not there is 0
 Files = Iterator[tuple[str, Iterable[object]]]  # each file's name in --out, and its JSON lines
 
 
+class Missing(dict[str, float]):
+    """The tally of a missing or empty report."""
+
+
 class Ratio(Struct, frozen=True):
     count: str
     divisor: str = "tasks"
@@ -39,6 +43,7 @@ class Figure(Struct, frozen=True, kw_only=True):
     shown: Literal["always", "if missing", "if under 1"] = "always"
     main: bool = False  # also given by language and by topic
     watched: bool = False  # like a fall in the headline, a fall in it makes `compare` say "worse"
+    signed: bool = False  # a "mean" whose scores may fall below 0
     per_report: bool = True  # false if for one report it repeats another figure
 
     def value(self, tallies: Sequence[Tally]) -> float | None:
@@ -147,6 +152,13 @@ class Measure(ABC):
 
     def covers(self, run: Run, task: StoredTask) -> bool:
         return True
+
+    def over(self, tasks: Sequence[StoredTask]) -> "Measure":
+        """Itself with the figures that these tasks call for, such as one for each group of their criteria."""
+        return self
+
+    def missing_on(self, task: StoredTask) -> Missing:
+        return Missing(self.missing)
 
     @property
     def label(self) -> str:

@@ -25,12 +25,17 @@ class Family(ABC):
     size: Size  # of the model that a provider gives it by default
     holds = "results"  # what a message calls its results
     judge_option, effort_option = "judge", "effort"  # fields of `Settings`
+    borrows = ""  # the family whose judge it takes, if it is given none and has no `own_judge`
     follows_citations = False  # it reads every cited page
     panel: type[Panel] | None = None  # what it adds to report.html
 
     @abstractmethod
     def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
         """`judge` is NO_JUDGE when no key is set. `old` is what the --out remembers."""
+
+    def own_judge(self, benchmark: str) -> Model | None:
+        """That of the benchmark's published figures."""
+        return None
 
     def set_up(self, method: Method, settings: Settings, checkout: Callable[[], Path]) -> Setup:
         """`checkout` gives the official harness's folder, and may download it."""
@@ -55,6 +60,10 @@ class Metric(ABC):
         return ""
 
     def applies(self, task: StoredTask) -> bool:
+        return True
+
+    def is_default(self, task: StoredTask) -> bool:
+        """Whether it scores a task that it applies to even if --metrics does not name it."""
         return True
 
     def review(self, db: Connection, tasks: Sequence[StoredTask], near: Mapping[str, str]) -> list[str]:

@@ -52,6 +52,7 @@ class Attempt(Struct, frozen=True):
     number: int = 1  # how many times this command has tried the request
     outsized: bool = False  # so long that its cost says nothing about the other calls
     probe: bool = False  # asks only whether the service is back
+    follows: bool = False  # as in `Request`
 
     @property
     def lane(self) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from drb_async.records.checklists import Checklist
 from drb_async.records.identity import own_page, page_url
 
 DIMENSIONS = ("comprehensiveness", "insight", "instruction_following", "readability")
@@ -33,8 +34,9 @@ class Task(Struct, frozen=True):
     suite: Suite
     language: str  # "en" or "zh", or what a tasks file says
     topic: str = ""
-    rubric: Rubric | None = None
+    rubric: Rubric | None = None  # RACE's
     reference: str | None = None
+    checklist: Checklist | None = None
 
 
 class Origin(Struct, frozen=True, omit_defaults=True):

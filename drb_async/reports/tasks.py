@@ -3,12 +3,16 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from drb_async.errors import UsageError
 from drb_async.records.identity import public_id, task_key
 from drb_async.records.reports import DIMENSIONS, OWN, Criterion, Rubric, Suite, Task
+from drb_async.reports import checklists
 from drb_async.reports.fields import ID, PROMPT, Row, field_key
 from drb_async.reports.rows import read_rows
 
@@ -34,29 +38,44 @@ def language_of(text: str) -> str:
 
 
 def read_tasks(path: Path, suite: Suite = OWN) -> list[Task]:
+    return distinct_tasks(path, ((row, _task(row, suite)) for row in read_rows(path, TASK_COLUMNS)))
+
+
+def distinct_tasks(path: Path, read: Iterable[tuple[Row, Task]]) -> list[Task]:
     tasks = []
     places: dict[tuple[str, str], str] = {}
-    for row in read_rows(path, TASK_COLUMNS):
-        if not (prompt := row.text(*PROMPT, required=True).strip()):
+    for row, task in read:
+        if not task.prompt:
             raise UsageError(f"{row.place}: the prompt is blank. Write it, or remove the row.")
-        key = task_key(prompt)
-        id = row.id() or key
-        for what, value in (("prompt", key), (f"id {id[:60]}", id)):
+        id = task.id or task.key
+        for what, value in (("prompt", task.key), (f"id {id[:60]}", id)):
             if first := places.get((what, value)):
                 raise UsageError(f"{first} and {row.place} have the same {what}. Change or remove one.")
             places[what, value] = row.place
-        stated = unicodedata.normalize("NFKC", row.text("language", "lang")).strip().lower()
-        language = _LANGUAGES.get(re.split(r"[\W_]", stated)[0], stated) or language_of(prompt)
-        tasks.append(Task(key, id, prompt, suite, language, row.text("topic").strip(), read_rubric(row)))
+        tasks.append(replace(task, id=id))
     if not tasks:
         raise UsageError(f"{path}: the file holds no tasks. Add rows of id and prompt.")
     return tasks
+
+
+def _task(row: Row, suite: Suite) -> Task:
+    prompt = row.text(*PROMPT, required=True).strip()
+    stated = unicodedata.normalize("NFKC", row.text("language", "lang")).strip().lower()
+    language = _LANGUAGES.get(re.split(r"[\W_]", stated)[0], stated) or language_of(prompt)
+    checklists.refuse_unread_criteria(row, (*checklists.FIELDS, *_CRITERIA))
+    about = (task_key(prompt), row.id(), prompt, suite, language, row.text("topic").strip())
+    return Task(*about, read_rubric(row), checklist=checklists.read_checklist(row))
 
 
 def read_rubric(row: Row) -> Rubric | None:
     """None for a row with no criteria. Weights stay as given, so that figures match the harness's."""
     if not row.nested(*_WEIGHTS) and not row.nested(*_CRITERIA):
         return None
+    if not row.nested(*_WEIGHTS) and not isinstance(row.nested(*_CRITERIA), dict):
+        raise UsageError(
+            f'{row.place}: "{row.find(*_CRITERIA)}" is for RACE, with four dimensions and "{_WEIGHTS[0]}".\n'
+            'For criteria that a report meets or does not, rename it to "checklist".'
+        )
     given = _by_dimension(row, _WEIGHTS)
     weights = {name: _weight(value, f"{row.place}, {_WEIGHTS[0]}.{name}") for name, value in given.items()}
     if abs((total := sum(weights.values())) - 1) > _ROUNDING:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from drb_async.errors import UsageError
 from drb_async.judges.models import describe
-from drb_async.metrics.measure import Figure, Measure, Run, Tally
+from drb_async.metrics.measure import Figure, Measure, Missing, Run, Tally
 from drb_async.metrics.registry import title_of
 from drb_async.records.pages import Link
 from drb_async.records.reports import OWN
@@ -216,19 +216,20 @@ def _overlaps(first: Run, second: Run, measure: Measure, pairs: Sequence[_Pair])
         a, b = _cells(first, measure, pair[0]), _cells(second, measure, pair[1])
         by_suite = defaultdict(list)
         for task in sorted(a.keys() & b.keys()):
-            if not (a[task] is b[task] is measure.missing):
+            if not (isinstance(a[task], Missing) and isinstance(b[task], Missing)):
                 # An import made without the benchmark at hand calls every task its own.
                 suite = first.tasks[task].suite
                 by_suite[second.tasks[task].suite if suite == OWN else suite].append(task)
         for suite, tasks in by_suite.items():
-            yield _Overlap(suite, measure, pair, tasks, [a[t] for t in tasks], [b[t] for t in tasks])
+            own = measure.over([first.tasks[task] for task in tasks])
+            yield _Overlap(suite, own, pair, tasks, [a[t] for t in tasks], [b[t] for t in tasks])
 
 
 def _cells(run: Run, measure: Measure, agent: str) -> dict[str, Tally]:
     """An empty report is an answer, and scores 0. A task with no report was never tried, and has no cell."""
     empty = (task for task, report in run.reports[agent].items() if report.characters == 0)
     asked = (task for task in empty if is_selected(run, measure, agent, task))
-    return dict.fromkeys(asked, measure.missing) | run.judged(measure.name, agent)
+    return {task: measure.missing_on(run.tasks[task]) for task in asked} | run.judged(measure.name, agent)
 
 
 def _shifts(overlaps: Sequence[_Overlap]) -> tuple[Shift, ...]:
@@ -247,8 +248,8 @@ def _shifts(overlaps: Sequence[_Overlap]) -> tuple[Shift, ...]:
 
 
 def _correlations(overlaps: Sequence[_Overlap]) -> Iterator[Correlation]:
-    for suite, measure in dict.fromkeys((one.suite, one.measure) for one in overlaps):
-        group = [one for one in overlaps if (one.suite, one.measure) == (suite, measure)]
+    for (suite, name), measure in {(one.suite, one.measure.name): one.measure for one in overlaps}.items():
+        group = [one for one in overlaps if (one.suite, one.measure.name) == (suite, name)]
         figure = measure.figures[measure.headline]
         agents = [(figure.value(one.a), figure.value(one.b)) for one in group]
         reports = [

@@ -7,7 +7,7 @@ from itertools import combinations
 
 from msgspec import Struct
 
-from drb_async.metrics.measure import Measure, Run, Tally
+from drb_async.metrics.measure import Measure, Missing, Run, Tally
 from drb_async.results.records import Figures, Gap, Noise, Ranking, Standing
 from drb_async.results.statistics import Sample, differences, estimates, resample
 
@@ -39,6 +39,7 @@ def sheets(run: Run, suite: str) -> dict[str, Sheet]:
 
 def _sheet(run: Run, suite: str, measure: Measure) -> Sheet:
     covered = {key for key, task in run.tasks.items() if task.suite == suite and measure.covers(run, task)}
+    measure = measure.over([task for key, task in run.tasks.items() if key in covered])
     cells = {
         agent: {t: tally for t, tally in run.judged(measure.name, agent).items() if t in covered}
         for agent in agents_in(run, suite)
@@ -64,7 +65,8 @@ def _sheet(run: Run, suite: str, measure: Measure) -> Sheet:
         tasks = set().union(*answered.values())
         for agent, own in cells.items():
             missing = tasks - answered[agent] - unselected[agent]
-            own.update({t: measure.missing for t in missing if (agent, t) not in run.answered_otherwise})
+            unanswered = (t for t in missing if (agent, t) not in run.answered_otherwise)
+            own.update({t: measure.missing_on(run.tasks[t]) for t in unanswered})
     unselected = {agent: unselected[agent] & tasks for agent in cells}
     return Sheet(measure, sorted(tasks), cells, unselected)
 
@@ -99,12 +101,12 @@ def rank(run: Run, sheet: Sheet) -> tuple[Ranking, dict[str, Standing]]:
     unfinished = {agent: why_unfinished(run, sheet, agent) for agent in sheet.cells}
     standings = {}
     for agent, cells in sheet.cells.items():
-        judged = [task for task in sheet.tasks if cells.get(task, measure.missing) is not measure.missing]
+        judged = [task for task in sheet.tasks if not isinstance(cells.get(task, Missing()), Missing)]
         own = {agent: [cells[task] for task in judged]}
         standings[agent] = Standing(
             tasks=len(judged),
             ranked_tasks=len(common),
-            missing=sum(cells[task] is measure.missing for task in common),
+            missing=sum(isinstance(cells[task], Missing) for task in common),
             unfinished=dict(sorted(Counter(unfinished[agent].values()).items())),
             unselected=len(sheet.unselected[agent]),
             rank=1 + sum(value > values[agent] for value in values.values()) if agent in values else None,

@@ -95,6 +95,7 @@ def estimate(sample: Sample) -> Estimate:
         low, high = min(low, least), max(high, most)
     bounds = {"any": (-math.inf, math.inf), "count": (0.0, math.inf), "out of ten": (0.0, 10.0)}
     bottom, top = bounds.get(figure.unit, (0.0, sum(ratio.weight for ratio in figure.ratios)))
+    bottom = -math.inf if figure.signed else bottom
     value, low, high, error = (round(x, _PLACES) for x in (value, max(low, bottom), min(high, top), error))
     return Estimate(value, low, high, error, sample.tasks, sample.out_of)
 

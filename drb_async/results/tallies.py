@@ -14,13 +14,14 @@ from drb_async.metrics.registry import BUILT_IN, MEASURES, family_of
 from drb_async.records.identity import public_id
 from drb_async.reports.matching import answered_otherwise
 from drb_async.store import answerers, listing, notes
-from drb_async.store.listing import StoredResult
+from drb_async.store.listing import StoredResult, StoredTask
 from drb_async.store.selections import Selections
 
 
 def read_run(db: Connection) -> Run:
     kept = notes.read(db)
-    measures = _measures(kept.metrics, listing.results(db), kept.combined)
+    tasks, reports = listing.tasks(db), listing.reports(db)
+    measures = _measures(kept.metrics, tasks, listing.results(db), kept.combined)
     families = dict.fromkeys(map(family_of, kept.metrics))
     methods = {family: kept.methods[family] for family in families if family in kept.methods}
     tallies: dict[tuple[str, str, int], dict[str, Tally]] = defaultdict(dict)
@@ -33,7 +34,6 @@ def read_run(db: Connection) -> Run:
         for result in results:
             if result.unfinished and replicate == 0:
                 unfinished[result.metric, agent][task] = result.unfinished
-    tasks, reports = listing.tasks(db), listing.reports(db)
     return Run(
         metrics=kept.metrics,
         measures=measures,
@@ -56,14 +56,17 @@ def read_run(db: Connection) -> Run:
 
 
 def _measures(
-    metrics: Collection[str], results: Iterable[StoredResult], weights: tuple[float, float] | None
+    metrics: Collection[str],
+    tasks: Sequence[StoredTask],
+    results: Iterable[StoredResult],
+    weights: tuple[float, float] | None,
 ) -> dict[str, Measure]:
     own: dict[str, list[OwnFigures]] = {metric: [] for metric in metrics if metric not in BUILT_IN}
     for result in results if own else ():
         if result.metric in own and result.detail:
             own[result.metric].append(msgspec.json.decode(result.detail, type=OwnFigures))
     every = [*MEASURES, *(OwnMeasure(*one) for one in own.items()), *([Combined(weights)] if weights else [])]
-    return {measure.name: measure for measure in every if {*measure.metrics} <= {*metrics}}
+    return {measure.name: measure.over(tasks) for measure in every if {*measure.metrics} <= {*metrics}}
 
 
 def _tallies(report: ReportResults, measures: Mapping[str, Measure]) -> dict[str, Tally]:
@@ -75,7 +78,8 @@ def report_figures(
     db: Connection, results: Sequence[StoredResult], weights: tuple[float, float] | None
 ) -> dict[str, dict[str, float | None]]:
     """From the results of one report, by measure."""
-    measures = _measures([result.metric for result in results], results, weights)
+    tasks = [listing.task(db, result.task) for result in results[:1]]
+    measures = _measures([result.metric for result in results], tasks, results, weights)
     tallies = _tallies(ReportResults(db, results), measures) if results else {}
     return {name: _flat({name: tally}, measures) for name, tally in tallies.items()}
 

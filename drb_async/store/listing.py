@@ -1,7 +1,8 @@
 """Stored tasks, reports, results and claims. Nothing here writes, or holds the text of many reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -21,6 +22,12 @@ class StoredTask(Struct, frozen=True, array_like=True):
     has_rubric: bool = False
     has_reference: bool = False
     rubric_generated: bool = False
+    checklist_digest: str = ""
+    groups: tuple[str, ...] = ()  # of its checklist
+
+    @property
+    def has_checklist(self) -> bool:
+        return bool(self.checklist_digest)
 
 
 class StoredReport(Struct, frozen=True):
@@ -69,17 +76,19 @@ class StoredClaim(Struct, frozen=True, array_like=True, gc=False):
 
 
 _TASKS = """SELECT task, id, suite, language, topic, prompt != '', rubric NOT NULL, reference NOT NULL,
-            rubric_generated FROM tasks"""
+            rubric_generated, checklist_digest, checklist_groups FROM tasks"""
+
+
+def _task(row: Sequence[Any]) -> StoredTask:
+    return msgspec.convert((*row[:-1], msgspec.json.decode(row[-1])), StoredTask, strict=False)
 
 
 def tasks(db: Connection) -> list[StoredTask]:
-    return msgspec.convert(db.execute(f"{_TASKS} ORDER BY task").fetchall(), list[StoredTask], strict=False)
+    return list(map(_task, db.execute(f"{_TASKS} ORDER BY task")))
 
 
 def task(db: Connection, key: str) -> StoredTask:
-    return msgspec.convert(
-        db.execute(f"{_TASKS} WHERE task = ?", (key,)).fetchone(), StoredTask, strict=False
-    )
+    return _task(db.execute(f"{_TASKS} WHERE task = ?", (key,)).fetchone())
 
 
 def reports(db: Connection) -> list[StoredReport]:

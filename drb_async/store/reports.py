@@ -5,6 +5,7 @@ from sqlite3 import Connection
 
 import msgspec
 
+from drb_async.records.checklists import Checklist
 from drb_async.records.identity import digest
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Origin, Report, Rubric, Task
@@ -22,17 +23,24 @@ def save_task(db: Connection, task: Task) -> None:
     old = db.execute(
         "SELECT digest, rubric, rubric_generated FROM tasks WHERE task = ?", (task.key,)
     ).fetchone()
-    rubric, generated = _json(task.rubric), False
+    rubric, generated, checklist = _json(task.rubric), False, task.checklist
     if old and old[2] and rubric in (None, old[1]):
         new, rubric, generated = digest(None, task.reference), old[1], True
     db.execute(
-        """INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-           (id, suite, language, topic, digest, prompt, rubric, rubric_generated, reference) =
+        """INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+           (id, suite, language, topic, digest, prompt, rubric, rubric_generated, reference,
+            checklist_digest, checklist_groups, checklist) =
            (excluded.id, excluded.suite, excluded.language, excluded.topic, excluded.digest,
-            excluded.prompt, excluded.rubric, excluded.rubric_generated, excluded.reference)""",
+            excluded.prompt, excluded.rubric, excluded.rubric_generated, excluded.reference,
+            excluded.checklist_digest, excluded.checklist_groups, excluded.checklist)""",
         (
             *(task.key, task.id, task.suite, task.language, task.topic, new, task.prompt, rubric, generated),
             None if task.reference is None else pack(task.reference),
+            *(
+                (digest(checklist), _json(checklist.groups), _json(checklist))
+                if checklist
+                else ("", "[]", None)
+            ),
         ),
     )
 
@@ -42,11 +50,13 @@ def save_generated_rubric(db: Connection, task: str, rubric: Rubric) -> None:
 
 
 def load_task(db: Connection, key: str) -> Task:
-    id, prompt, suite, language, topic, rubric, reference = db.execute(
-        "SELECT id, prompt, suite, language, topic, rubric, reference FROM tasks WHERE task = ?", (key,)
+    id, prompt, suite, language, topic, rubric, reference, checklist = db.execute(
+        "SELECT id, prompt, suite, language, topic, rubric, reference, checklist FROM tasks WHERE task = ?",
+        (key,),
     ).fetchone()
     rubric = rubric and msgspec.json.decode(rubric, type=Rubric)
-    return Task(key, id, prompt, suite, language, topic, rubric, reference and unpack(reference))
+    checklist = checklist and msgspec.json.decode(checklist, type=Checklist)
+    return Task(key, id, prompt, suite, language, topic, rubric, reference and unpack(reference), checklist)
 
 
 def every_task(db: Connection) -> Iterator[Task]:
@@ -126,7 +136,8 @@ def drop_unused_tasks(db: Connection) -> None:
 
 def supplied_tasks(db: Connection) -> Iterator[Task]:
     """Tasks that came from a benchmark or with criteria, rather than from a report's prompt alone."""
-    query = "SELECT task FROM tasks WHERE suite != 'own' OR rubric NOT NULL AND NOT rubric_generated"
+    query = """SELECT task FROM tasks
+               WHERE suite != 'own' OR checklist NOT NULL OR rubric NOT NULL AND NOT rubric_generated"""
     for (key,) in db.execute(query).fetchall():
         yield load_task(db, key)
 

@@ -142,7 +142,7 @@ def todos_of(
 ) -> Iterator[Todo]:
     """`job` lacks its purpose. `finished` names metrics, and `reopened` families."""
     metrics = fingerprints.metrics
-    wanted = with_needs(metrics[name] for name in methods.metrics if metrics[name].applies(task))
+    wanted = with_needs(metrics[name] for name in methods.metrics if methods.scores(metrics[name], task))
     due = list(reopened)
     for metric in wanted.values():
         if metric.name not in finished or any(metrics[name].family.name in due for name in metric.needs):

@@ -3,13 +3,14 @@
 import dataclasses
 import json
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.benchmarks import DRB, Progress, checkout_of
+from drb_async.benchmarks import DRB, Progress, benchmark_of, checkout_of
 from drb_async.errors import UsageError
 from drb_async.judges.models import KEYS_IN_WORDS, default_model, describe, parse_model
 from drb_async.judges.providers import provider_of
@@ -20,6 +21,7 @@ from drb_async.metrics.registry import BUILT_IN, FAMILIES, find, version_of, wit
 from drb_async.records.scores import LOCAL, NO_JUDGE, Method, Model
 from drb_async.settings import ProviderEntry, Settings
 from drb_async.store import file, notes, work
+from drb_async.store.listing import StoredTask
 
 
 class Methods(Struct, frozen=True):
@@ -29,6 +31,8 @@ class Methods(Struct, frozen=True):
     setups: dict[str, Setup]  # by family, for those that this command works on
     notices: tuple[str, ...] = ()
     replaces: tuple[str, ...] = ()  # in words: stored results by another method, which take --rejudge
+    named: bool = False  # by --metrics
+    left_out: tuple[str, ...] = ()  # the metrics that a large model would add
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -41,6 +45,9 @@ class Methods(Struct, frozen=True):
     def loaded(self) -> dict[str, Metric]:
         """All of ours, and the user's that this command names."""
         return BUILT_IN | find(self.specs.values())
+
+    def scores(self, metric: Metric, task: StoredTask) -> bool:
+        return metric.applies(task) and (self.named or metric.is_default(task))
 
     def families(self) -> dict[str, Family]:
         return {m.family.name: m.family for m in self.loaded().values() if m.family.name in self.setups}
@@ -76,15 +83,17 @@ def choose_methods(
         )
     asked = find(settings.metrics or ())
     families = FAMILIES | {metric.family.name: metric.family for metric in asked.values()}
-    chosen = {name: _method(family, settings, stored, as_if_keyed) for name, family in families.items()}
+    benchmark = benchmark_of(settings, kept)
+    chosen = {name: _method(one, settings, stored, benchmark, as_if_keyed) for name, one in families.items()}
     if asked and settings.combined and (lacking := {*Combined.metrics} - with_needs(asked.values()).keys()):
         raise UsageError(
             f"--combined needs {' and '.join(sorted(lacking))}, which --metrics leaves out.\n"
             "Change one of the two, here or in drb.toml."
         )
     notices: list[str] = []
+    left_out: list[str] = []
     if not asked:
-        asked, notices = _default_metrics(kept, settings, chosen)
+        asked, notices, left_out = _default_metrics(kept, settings, chosen)
 
     def checkout() -> Path:
         return checkout_of(db, settings, DRB, on_download).folder
@@ -106,7 +115,7 @@ def choose_methods(
             replaces.append(_difference(settings, families[name], old, new))
     specs = {name: name if name in BUILT_IN else str(metric) for name, metric in asked.items()}
     notices = [*(notice for setup in setups.values() for notice in setup.notices), *notices]
-    return Methods(specs, setups, tuple(notices), tuple(replaces))
+    return Methods(specs, setups, tuple(notices), tuple(replaces), bool(settings.metrics), tuple(left_out))
 
 
 def key_notices(db: Connection, settings: Settings, priced: Methods) -> list[str]:
@@ -148,22 +157,34 @@ def _remembered(db: Connection, family: str) -> Method | None:
     return method if work.has_results(db, family) or work.has_bought_from(db, str(method.judge)) else None
 
 
-def _method(family: Family, settings: Settings, stored: dict[str, Method], as_if_keyed: bool) -> Method:
+def _method(
+    family: Family, settings: Settings, stored: dict[str, Method], benchmark: str, as_if_keyed: bool
+) -> Method:
     old = stored.get(family.name)
     remembered = (method.protocol for method in (old, *map(stored.get, FAMILIES)) if method)
     protocol = settings.protocol or next(remembered, "fast")
-    method = family.method(settings, protocol, _judge(family, settings, old, as_if_keyed) or NO_JUDGE, old)
+    judge = _judge(family, settings, stored, benchmark, as_if_keyed)
+    method = family.method(settings, protocol, judge or NO_JUDGE, old)
     extra = settings.providers.get(method.judge.provider, ProviderEntry()).extra_body
     return replace(method, extra_body=json.dumps(extra, sort_keys=True)) if extra else method
 
 
-def _judge(family: Family, settings: Settings, old: Method | None, as_if_keyed: bool) -> Model | None:
+def _judge(
+    family: Family, settings: Settings, stored: dict[str, Method], benchmark: str, as_if_keyed: bool
+) -> Model | None:
+    old = stored.get(family.name)
     spec, effort = getattr(settings, family.judge_option), getattr(settings, family.effort_option)
     earlier = old.judge if old else None if spec else _reused_judge(settings, family)
     if earlier and (spec is None or str(parse_model(spec, None, family.size, settings)) == str(earlier)):
         return parse_model(str(earlier), effort or earlier.effort, family.size, settings)
     if spec:
         return parse_model(spec, effort, family.size, settings)
+    if family.borrows:
+        lender = partial(_judge, FAMILIES[family.borrows], settings, stored, benchmark)
+        own = family.own_judge(benchmark)
+        usable = own and (provider_of(own, settings).key() or (as_if_keyed and not lender(False)))
+        judge = own if usable else lender(as_if_keyed)
+        return judge and parse_model(str(judge), effort or judge.effort, family.size, settings)
     # Someone who names one judge expects the others to come from the same service.
     others = (getattr(settings, other.judge_option) for other in FAMILIES.values())
     named = [parse_model(other, None, family.size, settings) for other in others if other]
@@ -183,8 +204,8 @@ def _reused_judge(settings: Settings, family: Family) -> Model | None:
 
 def _default_metrics(
     kept: notes.Notes, settings: Settings, chosen: dict[str, Method]
-) -> tuple[dict[str, Metric], list[str]]:
-    """All that the judges can do, or those of them that an earlier command named; and what is left out."""
+) -> tuple[dict[str, Metric], list[str], list[str]]:
+    """Those that the judges can do, of any that an earlier command named; notices; and those left out."""
     wanted = [m for name, m in BUILT_IN.items() if name in kept.metrics or not kept.metrics_chosen]
     notices = [
         f"{settings.out} holds your metric {name}. Only a command that names it in --metrics runs it."
@@ -193,15 +214,11 @@ def _default_metrics(
     ]
     if not wanted:
         raise UsageError("\n".join(notices))
-    notices += [
-        f"{metric.title} needs a large model, so it is left out. Set {KEYS_IN_WORDS} to enable it."
-        for metric in wanted
-        if chosen[metric.family.name].judge == NO_JUDGE
-    ]
+    left_out = [metric.name for metric in wanted if chosen[metric.family.name].judge == NO_JUDGE]
     able = [metric for metric in wanted if not metric.obstacle(chosen[metric.family.name])]
     # With none, the one that asks least of a judge says why.
     able = able or [min(wanted, key=lambda metric: metric.family.size != "small")]
-    return {metric.name: metric for metric in able}, notices
+    return {metric.name: metric for metric in able}, notices, left_out
 
 
 def _difference(settings: Settings, family: Family, old: Method, new: Method) -> str:

@@ -11,9 +11,9 @@ from drb_async.benchmarks import Progress
 from drb_async.errors import UsageError
 from drb_async.hub.files import remember_folder
 from drb_async.judges.makers import makers_named
-from drb_async.judges.models import maker
+from drb_async.judges.models import KEYS_IN_WORDS, maker
 from drb_async.judges.providers import provider_of
-from drb_async.metrics.registry import with_needs
+from drb_async.metrics.registry import title_of, with_needs
 from drb_async.records.pages import Link
 from drb_async.reports.matching import answered_otherwise
 from drb_async.reports.pages import read_pages
@@ -54,8 +54,14 @@ def prepare(
     agents = frozenset(settings.agents or intake.agents)
     answered = {report.task for report in listing.reports(db) if report.agent in agents}
     tasks = select([task for task in listing.tasks(db) if task.key in answered], settings)
-    notices = [note for m in asked for note in m.review(db, list(filter(m.applies, tasks)), intake.near)]
-    idle = {metric.name for metric in asked if not any(map(metric.applies, tasks))}
+    scored = {name: [t for t in tasks if methods.scores(m, t)] for name, m in methods.loaded().items()}
+    notices = [
+        f"{title_of(name)} needs a large model, so it is left out. Set {KEYS_IN_WORDS} to enable it."
+        for name in methods.left_out
+        if scored[name]
+    ]
+    notices += [note for metric in asked for note in metric.review(db, scored[metric.name], intake.near)]
+    idle = {metric.name for metric in asked if not scored[metric.name]}
     if named := idle.intersection(settings.metrics or ()):
         raise UsageError(f"--metrics {min(named)}: none of the tasks has what it needs.\nLeave it out.")
     methods = methods.without(idle)

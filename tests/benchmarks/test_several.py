@@ -18,10 +18,13 @@ ROWS = [{"id": n, "problem": f"Quiz question {n}: name a river.", "domain": "Map
 class Quiz:
     name = suite = "quiz"
     title, home, revision = "Quiz", "https://example.org/quiz", "0123456789"
-    files, row_fields = ("quiz.jsonl",), ("problem", "domain")
+    files = ("quiz.jsonl",)
 
     def __init__(self, site):
         self.url = lambda file: site.at(f"/{file}")
+
+    def owns(self, row):
+        return bool(row.find("problem"))
 
     def tasks(self, path):
         rows = read_rows(path / "quiz.jsonl" if path.is_dir() else path)
@@ -77,5 +80,5 @@ def test_a_benchmarks_own_file_is_read_as_it_is(study, quiz):
 
 
 def test_an_unknown_name_lists_the_known_ones(study, quiz):
-    with pytest.raises(UsageError, match="or a name: drb, quiz"):
+    with pytest.raises(UsageError, match=r"or a name: drb, .*, quiz"):
         study.evaluate(benchmark="quizz")

@@ -24,7 +24,9 @@ class DeepResearchBench:
     name, suite, title = "drb", "benchmark", "Benchmark"
     home, revision = f"https://github.com/{REPOSITORY}", COMMIT
     files: tuple[str, ...] = (QUERIES, CRITERIA, REFERENCES, *PROMPT_FILES)
-    row_fields: tuple[str, ...] = ()  # its format is also that of the user's own tasks
+
+    def owns(self, row: Row) -> bool:
+        return False  # its format is also that of the user's own tasks
 
     def url(self, file: str) -> str:
         return f"https://raw.githubusercontent.com/{REPOSITORY}/{COMMIT}/{file}"

@@ -55,6 +55,11 @@ def _figures(unit: Literal["mean", "out of ten"]) -> dict[str, Figure]:
     return figures
 
 
+def is_for_race(task: StoredTask) -> bool:
+    """A task that brings only a checklist says how it is to be judged, so no criteria are bought for it."""
+    return task.has_rubric or task.has_reference or not task.has_checklist
+
+
 def _tally(report: ReportResults, *, relative: bool) -> Tally | None:
     if report.of["race"].unfinished:
         return None
@@ -128,7 +133,7 @@ class Absolute(Measure):
     strips = Strips(f"{title} by dimension", "From 0 to 10.", DIMENSIONS)
 
     def covers(self, run: Run, task: StoredTask) -> bool:
-        return not RACE.covers(run, task)
+        return is_for_race(task) and not RACE.covers(run, task)
 
     def tally(self, report: ReportResults) -> Tally | None:
         return _tally(report, relative=False)

@@ -71,6 +71,9 @@ class Race(Metric):
             f"Set {KEYS_IN_WORDS}, name one with --race-judge, or pass --metrics fact,audit."
         )
 
+    def is_default(self, task: StoredTask) -> bool:
+        return figures.is_for_race(task)
+
     def review(self, db: Connection, tasks: Sequence[StoredTask], near: Mapping[str, str]) -> list[str]:
         own_reference = notes.read(db).reference is not None
         for task in tasks:

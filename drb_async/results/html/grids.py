@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from drb_async.metrics.measure import Measure, Run, Tally
+from drb_async.metrics.measure import Measure, Missing, Run, Tally
 from drb_async.metrics.registry import family_of
 from drb_async.records.reports import Suite
 from drb_async.results.display import counted, interval, number, some
@@ -71,7 +71,7 @@ def _grid(run: Run, board: Board, sheet: Sheet) -> Grid:
 def _cell(tally: Tally | None, measure: Measure, cause: str) -> Cell:
     if tally is None:
         return Cell("unfinished", "unfinished", cause)
-    if tally is measure.missing:
+    if isinstance(tally, Missing):
         return Cell("missing", "no report", "Missing or empty: it scores 0")
     figure = measure.figures[measure.headline]
     value = figure.value([tally])

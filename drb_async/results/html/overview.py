@@ -18,13 +18,14 @@ class Section(Struct, frozen=True):
 
 
 def sections(run: Run, summary: Summary) -> list[Section]:
-    rankings = ((board, run.measures[name]) for board in summary.boards for name in board.rankings)
+    rankings = ((board, name) for board in summary.boards for name in board.rankings)
     found = []
     for table in leaderboard.tables(summary):
         if table.columns[0] != "#":
             found.append(Section(table))
             continue
-        board, measure = next(rankings)
+        board, name = next(rankings)
+        measure = run.measures[name].over([task for task in run.tasks.values() if task.suite == board.suite])
         [intervals] = charts.panels(board, measure, [measure.headline])
         more = [*charts.panel_charts(board, measure)], [*charts.scatter_charts(board, measure)]
         found.append(Section(table, intervals, *more))

@@ -133,3 +133,8 @@ CREATE TABLE source_files (
     url TEXT PRIMARY KEY,               -- pages.url
     stamp TEXT NOT NULL
 ) WITHOUT ROWID;
+
+-- A task's checklist. Its hash and its groups' names stand apart, so that a list of tasks need not read it.
+ALTER TABLE tasks ADD COLUMN checklist_digest TEXT NOT NULL DEFAULT '';
+ALTER TABLE tasks ADD COLUMN checklist_groups TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE tasks ADD COLUMN checklist TEXT;    -- JSON

@@ -1,0 +1,1 @@
+"""The rubric metric: a report against its task's checklist, criterion by criterion."""

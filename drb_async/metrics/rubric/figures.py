@@ -1,0 +1,132 @@
+"""The rubric's figures: the score, the pass rate, each group, and leaks."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from drb_async.benchmarks.checklists import BY_SUITE, is_clipped
+from drb_async.metrics.measure import Figure, Measure, Missing, Ratio, ReportResults, Run, Strips, Tally
+from drb_async.metrics.rubric.arithmetic import RubricScore, weighted
+from drb_async.store.listing import StoredTask
+
+_MOST_COLUMNS = 4  # of groups, in the ranking
+
+
+def group_key(group: str) -> str:
+    """The name of a group's figure. Letter case makes no other group."""
+    return "_".join(["group", *group.casefold().split()])
+
+
+class RubricMeasure(Measure):
+    name, title, metrics = "rubric", "Rubric", ("rubric",)
+
+    def __init__(self, tasks: Sequence[StoredTask] = ()) -> None:
+        signed = not all(is_clipped(task.suite) for task in tasks)
+        groups = _groups((group for task in tasks for group in task.groups), signed=signed)
+        self.figures = {
+            "score": Figure(
+                title="Score",
+                heading="Score",
+                meaning="the weight of the criteria met, less that of the faults, over the positive weights",
+                ratios=(Ratio("score"),),
+                unit="mean",
+                places=2,
+                main=True,
+                signed=signed,
+            ),
+            "pass_rate": Figure(
+                title="Pass rate",
+                heading="Pass",
+                meaning="criteria met and faults avoided, whatever their weights",
+                ratios=(Ratio("pass_rate"),),
+                unit="mean",
+                main=True,
+            ),
+            **groups,
+            "score_answered": Figure(
+                title="Answered only",
+                heading="Answered",
+                meaning="the score without missing reports",
+                ratios=(Ratio("score", "answered"),),
+                unit="mean",
+                places=2,
+                shown="if missing",
+                per_report=False,
+                signed=signed,
+            ),
+        }
+        if any(task.suite == "drb2" for task in tasks):
+            self.figures["blocked_rate"] = Figure(
+                title="Blocked rate",
+                heading="Blocked",
+                meaning="criteria met only by citing the blocked source, which earn nothing",
+                ratios=(Ratio("blocked_rate", "answered"),),
+                unit="mean",
+            )
+        if any(task.suite in BY_SUITE for task in tasks):
+            self.figures["leaks"] = Figure(
+                title="Leaks",
+                heading="Leaks",
+                meaning="cited pages a report that are a blocked source or the benchmark's own data",
+                ratios=(Ratio("leaks", "answered"),),
+                unit="count",
+                places=2,
+            )
+        if groups:
+            self.strips = Strips("Rubric by group", "Each on the tasks that have it.", tuple(groups)[:12])
+
+    def over(self, tasks: Sequence[StoredTask]) -> "RubricMeasure":
+        return RubricMeasure(tasks)
+
+    def covers(self, run: Run, task: StoredTask) -> bool:
+        return task.has_checklist
+
+    def missing_on(self, task: StoredTask) -> Missing:
+        return Missing({"tasks": 1} | {f"tasks {group_key(group)}": 1 for group in task.groups})
+
+    def tally(self, report: ReportResults) -> Tally | None:
+        if report.of[self.name].unfinished:
+            return None
+        result = report.detail(self.name, RubricScore)
+        count, passed = len(result.criteria), sum(one.passed for one in result.criteria)
+        tally = {
+            "tasks": 1,
+            "answered": 1,
+            "criteria": count,
+            "passed": passed,
+            "score": result.score,
+            "pass_rate": passed / count,
+            "leaks": len(result.leaks),
+            "blocked_rate": sum(one.verdict == "blocked" for one in result.criteria) / count,
+        }
+        groups = defaultdict(list)
+        for one in result.criteria:
+            if one.group and one.weight:
+                groups[group_key(one.group)].append(one)
+        for key, verdicts in groups.items():
+            tally |= {key: weighted(verdicts, clipped=result.clipped), f"tasks {key}": 1}
+        return tally
+
+    def explain(self, tally: Tally) -> str:
+        return f"{tally['passed']:.0f} of {tally['criteria']:.0f} criteria passed"
+
+    def not_comparable(self, run: Run, suite: str, ranked_tasks: int) -> Iterator[str]:
+        yield "the protocol is not the official one"
+
+
+def _groups(names: Iterable[str], *, signed: bool) -> dict[str, Figure]:
+    titles = {group_key(name): name.replace("_", " ").strip() or name for name in dict.fromkeys(names)}
+    titles = {key: title[0].upper() + title[1:] for key, title in titles.items()}
+    headings = {key: title.split()[0][:12] for key, title in titles.items()}
+    if len({*headings.values()}) < len(titles):
+        headings = titles
+    return {
+        key: Figure(
+            title=title,
+            heading=headings[key] if len(titles) <= _MOST_COLUMNS else "",
+            meaning=f"the score on the group {title}",
+            ratios=(Ratio(key, f"tasks {key}"),),
+            unit="mean",
+            signed=signed,
+        )
+        for key, title in titles.items()
+    }
