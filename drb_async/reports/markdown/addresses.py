@@ -12,12 +12,26 @@ SITE = (
     rf"{DOMAIN}(?:com|org|edu|gov|net|int|info|io|ai|co|cn|uk|de|fr|jp|kr|tw|hk|au|ca|eu|in|ch)(?![\w-]|\.\w)"
 )
 ARXIV = r"(?:\d{4}\.\d{4,5}|[a-z-]{2,10}(?:\.[A-Z]{2})?/\d{7})(?:v\d+)?"
+_DOCUMENT = (
+    r"\.(?i:md|markdown|txt|pdf|docx?|html?|csv|tsv|xlsx?|pptx?|jsonl?|rst|rtf|odt|epub|xml|ya?ml|tex)\b"
+)
+# In text, where no link shows that it is an address: a document's path, or an address of any scheme.
+OFF_THE_WEB = (
+    rf"(?:[a-z][a-z0-9+]{{1,15}}://|urn:){TAIL}+(?<![.,;:])"
+    rf"|(?:[A-Z]:)?[\w./\\~%-]{{1,200}}{_DOCUMENT}(?:#[\w=-]++)?"
+)
 
 _ARXIV = re.compile(rf"arxiv[:：]?\s*({ARXIV})", re.IGNORECASE)
 _DOI = re.compile(r"(?:doi[:：]?\s*)?(10\.\d{4,9}/\S+)", re.IGNORECASE)
 _PUBMED = re.compile(r"pmid[:：]?\s*(\d+)", re.IGNORECASE)
 _SITE = re.compile(rf"www\.|{SITE}")
 _WEB = re.compile(r"https?://[^\s/?#.]", re.IGNORECASE)
+_SCHEME = re.compile(
+    r"(?!(?i:https?|mailto|tel|javascript|data|sandbox|about|blob|attachment):)[a-zA-Z][\w+-]*+:\S"
+)
+_FILE = re.compile(
+    rf"(?!//)[^:#?]+(?:{_DOCUMENT}|[/\\][^/\\:#?]+\.(?!(?i:png|jpe?g|gif|svg|webp)\b)[a-zA-Z]\w{{0,7}})(?:#.*)?"
+)
 _TITLE = re.compile(r"""\s["'“]""")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 # Chinese needs no space after a URL, but a path may be Chinese too. A path turns Chinese at a separator.
@@ -25,7 +39,7 @@ _RUN_ON = re.compile(rf"[^{CJK}]*+(?<=[A-Za-z0-9])(?=[{CJK}]++(?![\w%-]*+[./]\w)
 
 
 def to_url(address: str) -> str | None:
-    """None for what is no web page: an in-page anchor, a file, an e-mail address."""
+    """A file or another scheme stays as written. None for an anchor, an image or an e-mail address."""
     if address.startswith("[http"):  # An editor made a link of the address inside a link.
         address = address.partition("](")[2].removesuffix(")")
     address = _TITLE.split(address.strip(), maxsplit=1)[0].strip("<> ")
@@ -44,7 +58,9 @@ def to_url(address: str) -> str | None:
         return f"https://doi.org/{found[1]}"
     if found := _PUBMED.match(address):
         return f"https://pubmed.ncbi.nlm.nih.gov/{found[1]}/"
-    return f"https://{address}" if _SITE.match(address) and " " not in address else None
+    if _SITE.match(address) and " " not in address:
+        return f"https://{address}"
+    return address.replace(" ", "%20") if _SCHEME.match(address) or _FILE.fullmatch(address) else None
 
 
 def without_prose(address: str) -> str:

@@ -44,6 +44,8 @@ _ELSEWHERE = re.compile(
 _OPEN_ENDED = re.compile(r"(?:\b(?:includ\w+|are|were|as|by|are the following)|包[括含]|[有是为])\W*+$")
 _ONLY_A_LINK = re.compile(r"\[[^\n]+\]\(\S+\)|<?https?://\S+")
 _LINE_OF_CODE = re.compile(r"\S(?:[^\r\n]*\S)?")
+_FIELD = re.compile(r"[^:：]{1,20}[:：][^.。]{1,40}")
+_ADDRESS_FIELD = re.compile(r"\**+(?:url|link|链接|网址)\**+[:：]", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]")
 _LONGEST_TITLE, _LONGEST_LABEL = 30, 8  # words
 
@@ -105,7 +107,7 @@ def _with_citations(prose: Prose, document: Document) -> list[_Cited]:
         own = prose.citations_in(block.start, block.end)
         if own and cited and block.kind != "row" and _only_cites(prose, block, own, cited[-1].block):
             above = cited[-1]
-            above.names_a_page = above.names_a_page or (not above.own and _is_label(prose, above.block, []))
+            above.names_a_page |= not above.own and _is_named_by(prose, block, above.block)
             if not above.names_a_page:
                 above.below += (replace(citation, words=None) for citation in own)
                 continue
@@ -130,6 +132,15 @@ def _only_cites(prose: Prose, block: Block, own: list[Citation], above: Block) -
     if block.end - block.start < MAX_BORROWED and _SOURCE_LINE.match(prose.blanked, block.start):
         return above.kind != "heading" and size(prose.blanked[block.start : block.end]) < 8 * len(own) + 4
     return False
+
+
+def _is_named_by(prose: Prose, address: Block, above: Block) -> bool:
+    """Whether an address belongs to the title above it, or is one more field under "Model: Heron"."""
+    if _ADDRESS_FIELD.match(prose.article, address.start) and above.kind != "row":
+        text = prose.words(above.start, above.end)
+        if _FIELD.fullmatch(text) and not has_fact(text):
+            return True
+    return _is_label(prose, above, [])
 
 
 def _is_label(prose: Prose, block: Block, own: list[Citation]) -> bool:

@@ -26,12 +26,13 @@ class Citation(Struct, frozen=True):
     reach: int | None = None  # where the statement starts, if the citation itself says so
 
 
-_BETWEEN = re.compile(r"[ \t,;，；、/&]*+(?:and |和|及|<sup>[,;，] ?</sup>)?")
-_LEAD_IN = (
-    r"(?:(?:(?:data |primary |key )?sources?|citations?|references?|refs?|cited[_ ]url|urls?|links?|cite"
+_LABEL = (
+    r"(?:(?:data |primary |key )?sources?|citations?|references?|refs?|cite"
+    r"|(?:cited |[a-z]{1,12}_)?(?:url|link)s?"
     r"|(?:数据|资料|信息|引用|参考)?[来來]源|出处|引用|参考(?:资料|文献|链接)?|链接)[*_]*+ ?[:：][*_]*+"
-    r"|see(?: also)?:?|cf\.|e\.g\.,?|via|[详参]?见[:：]?)"
 )
+_LEAD_IN = rf"(?:{_LABEL}|see(?: also)?:?|cf\.|e\.g\.,?|via|[详参]?见[:：]?)"
+_BETWEEN = re.compile(rf"[ \t,;，；、/&]*+(?:and |和|及|<sup>[,;，] ?</sup>)?(?i:{_LABEL} ?)?")
 _PAIRS = {"(": ")", "（": "）", "[": "]", "【": "】", "<sup>": "</sup>", "<small>": "</small>"}
 _PAIRS |= {"**": "**", "*": "*", "_": "_", "^": "^", "`": "`", "\\[": "\\]", "$^{": "}$"}
 _OPENING = re.compile(
@@ -46,7 +47,8 @@ _INTRODUCED = re.compile(rf"(?:^[-*+> \t]*?|(?<=[.,;!?。，；！？|(（]) ?)(
 _INTRODUCERS = frozenset(":：见eo.,aEO*_")
 _NO_WORDS = re.compile(
     rf"[\s{HIDDEN}]*+|(?:https?:|www\.)\S++|[a-z0-9-]++\.[a-z.]++/\S++| ?\([^()]*+\) ?|\\?\[[^\[\]]*+\]"
-    r"|(?i:sources?|link|ref|citation|pdf|url|来源|链接|原文|[↗🔗†])",
+    r"|(?i:sources?|link|ref|citation|pdf|url|来源|链接|原文|[↗🔗†])"
+    rf"|(?i:{_LABEL})[^\n]*+",
 )
 _STOPPED = re.compile(r"(?:[.!?][*_”\"')]* |[。！？][*”）]* ?)$")
 _NEXT_SENTENCE = re.compile(r"\.?(?:[ \t]*+(?:\r?\n|\Z|\|)| [A-Z*])")
@@ -55,6 +57,8 @@ _NEEDS_OBJECT = re.compile(
     r"(?:\b(?:a|an|the|by|in|on|at|to|of|from|for|with|and|or|as|is|are|was|see|via|per|like|includ\w+)"
     r"|[见据在是为的和与如及:：,，、|–—*-]|^[\s\d.]*) ?$"
 )
+_SITE_NAME = re.compile(r"[a-z0-9.-]++")
+_SELDOM_PROSE = ("shortcut link", "link that is closed wrongly")
 _SPACELESS = re.compile(rf"[{CJK}，。；：！？、）]")
 
 
@@ -87,6 +91,8 @@ def cuts(text: str, citations: list[Citation]) -> Iterator[tuple[int, int, str]]
         if citation.words:
             yield start, citation.words[0], ""
             yield citation.words[1], end, ""
+        elif citation.reach is not None and text.startswith("<cite", end) and text[start - 1].isascii():
+            yield start, end, " "
         else:
             start, end, replacement = _cut(text, start, end, floor)
             yield start, end, replacement
@@ -166,7 +172,13 @@ def _is_aside(text: str, first: Mark, last: Mark, start: int, *, trailing: bool)
     lead = before(text, first.start)
     if _STOPPED.search(lead) and lead.strip("0123456789. ") and _NEXT_SENTENCE.match(text, last.end):
         return True
-    return (trailing or first.style == "shortcut link") and _trails(text, first.start, last.end)
+    if _NEEDS_OBJECT.search(before(text, first.start, 12)):
+        return False
+    if trailing and (
+        text[last.end : last.end + 1] in ",，" or _SITE_NAME.fullmatch(text, *first.words or (0, 0))
+    ):
+        return True
+    return (trailing or first.style in _SELDOM_PROSE) and _trails(text, first.start, last.end)
 
 
 def _trails(text: str, start: int, end: int) -> bool:

@@ -2,12 +2,14 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from drb_async.records.identity import page_url
 from drb_async.reports.markdown.citations import Citation, CitedSource, cuts, join_marks
 from drb_async.reports.markdown.entries import Entry, candidates
 from drb_async.reports.markdown.layout import Layout, Line, read_layout, read_lines
@@ -16,7 +18,7 @@ from drb_async.reports.markdown.numbering import Numbering, with_section_labels
 from drb_async.reports.markdown.plausibility import citations_among
 from drb_async.reports.markdown.source_lists import find_source_lists
 from drb_async.reports.markdown.spans import CUT, Span, fill
-from drb_async.reports.markdown.styles import DASHES
+from drb_async.reports.markdown.styles import DASHES, Trust
 from drb_async.reports.markdown.unmarked import find_author_years, find_bare_numbers, find_source_cells
 
 
@@ -47,12 +49,11 @@ def read_document(article: str, sources: Mapping[str, str]) -> Document:
     spans = [(every_line[found.first].line.margin, every_line[found.last - 1].line.end) for found in lists]
 
     marks = [mark for candidate in prose for mark in candidate.marks]
-    numbering = Numbering([found.entries for found in lists], sources, marks)
+    numbering = Numbering([found.entries for found in lists], sources, marks, text)
     marks = list(_with_ranges(text, citations_among(marks, text, numbering)))
     cited = [(mark, _sources(mark, numbering)) for mark in marks]
     if numbering.entries:
-        rest = fill(text, sorted(spans + [(mark.start, mark.end) for mark in marks]), CUT)
-        cited += _known_by_their_entries(rest, lines, numbering, cited)
+        cited = _with_unmarked(text, spans, lines, numbering, _with_pages(text, cited, numbering.entries))
     citations = join_marks(text, list(_tidied(text, sorted(cited, key=lambda pair: pair[0].start))))
     return Document(article, layout, lines, spans, numbering.entries, citations, list(cuts(text, citations)))
 
@@ -64,18 +65,38 @@ def _sources(mark: Mark, numbering: Numbering) -> tuple[CitedSource, ...]:
     return tuple(CitedSource(entry.url if entry else None, label) for entry, label in found)
 
 
-def _known_by_their_entries(
-    rest: str, lines: list[Line], numbering: Numbering, cited: list[_Cited]
+def _with_pages(text: str, cited: list[_Cited], entries: list[Entry]) -> list[_Cited]:
+    """A site's bare name, as in "(example.org)", means the page of that site that the report lists."""
+    if not any(mark.bare and "/" not in text[mark.start : mark.end] for mark, _ in cited):
+        return cited
+    pages: dict[str, dict[str, str]] = defaultdict(dict)
+    for url in filter(None, (entry.url for entry in entries)):
+        host = url.partition("://")[2].partition("/")[0].lower().split(".")
+        for first in range(len(host) - 1):
+            pages[".".join(host[first:])][page_url(url)] = url
+    only = {site: (CitedSource(*urls.values()),) for site, urls in pages.items() if len(urls) == 1}
+    return [(mark, only.get(text[mark.start : mark.end].removeprefix("www."), own)) for mark, own in cited]
+
+
+def _with_unmarked(
+    text: str, lists: list[Span], lines: list[Line], numbering: Numbering, cited: list[_Cited]
 ) -> list[_Cited]:
-    """The styles that no pattern can tell from prose without the source list."""
-    markers = sum(bool(mark.labels) for mark, _ in cited)
-    bare = [*find_bare_numbers(rest, lines, numbering, markers), *find_source_cells(rest, lines, numbering)]
+    """Adds the styles that no pattern can tell from prose without the source list."""
+    rest = fill(text, sorted(lists + [(mark.start, mark.end) for mark, _ in cited]), CUT)
+    certain = [pair for pair in cited if pair[0].trust is not Trust.DOMINANT]
+    markers = sum(bool(mark.labels) for mark, _ in certain)
+    doubtful = len(cited) - len(certain)
+    bare = list(find_bare_numbers(rest, lines, numbering, markers))
+    if doubtful and len(bare) >= doubtful:  # The report cites by bare numbers, so "(7)" is a value.
+        return _with_unmarked(text, lists, lines, numbering, certain)
+    markers += doubtful
+    bare = [*([] if doubtful else bare), *find_source_cells(rest, lines, numbering)]
     numbers = [(mark, _sources(mark, numbering)) for mark in bare]
     works = find_author_years(rest, numbering.entries)
     named: list[_Cited] = [(mark, (CitedSource(entry.url, mark.labels[0]),)) for mark, entry in works]
     if named and markers + len(numbers) >= len(numbering.entries) / 2:
         named = list(_not_cited_beside(named, cited + numbers, lines))
-    return numbers + named
+    return cited + numbers + named
 
 
 def _not_cited_beside(named: list[_Cited], cited: list[_Cited], lines: list[Line]) -> Iterator[_Cited]:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.reports.markdown.addresses import to_url
+from drb_async.reports.markdown.addresses import OFF_THE_WEB, to_url
 from drb_async.reports.markdown.layout import Line
 from drb_async.reports.markdown.marks import Mark, read_labels
 from drb_async.reports.markdown.spans import before, fill
-from drb_async.reports.markdown.styles import NOUN, NUMBERS, SHORT_LABEL, Trust
+from drb_async.reports.markdown.styles import EXCERPTS, NOUN, NUMBERS, SHORT_LABEL, Trust
 
 
 class Entry(Struct, frozen=True):
@@ -52,14 +52,17 @@ _EACH = re.compile(_ONE)
 _NAMED = re.compile(
     rf"{_DECORATION}(?:{NOUN} ?(\d{{1,4}})\**[:：.]|([⁰¹²³⁴-⁹]++)(?![A-Z]\b)|(\d{{1,4}})</sup>)"
 )
-_DEFINITION = re.compile(r"[\s*-]*+\[([^\[\]\n]{1,100})\](?:: *+| )<?(?=https?://\S++\s*+(?:$|[\"'(]))")
+_KEYED = re.compile(rf"{_DECORATION}(?:(\d{{1,4}})\. ++)?\(({EXCERPTS})\):")
+_DEFINITION = re.compile(
+    rf"[\s*-]*+\[([^\[\]\n]{{1,100}})\](?:: *+| )<?(?=(?:https?://\S++|{OFF_THE_WEB}>?)\s*+(?:$|[\"'(]))"
+)
 _NUMBERED = re.compile(
     rf"{_DECORATION}(?:#++ )?(?:\\?\[|[(（])?(\d{{1,4}})"
     r"(?:\\?[.)）、．:](?!\d)|\** *+\|| (?=url:|https?:|\[))"
 )
 _ROW_ID = re.compile(r"\| *+([A-Z]{1,3}\d{1,4}) *+\|")
 _SOME_WORDS = re.compile(r"(?<![^\W\d_])(?!(?i:urls?|links?|doi|available|at|链接|网址)\b)[^\W\d_]")
-_CODE_URL = re.compile(r"`(https?://[^\s`]++)`")
+_UNLINKED = re.compile(rf"`(https?://[^\s`]++)`|(?<![^\s`(\]：，】])({OFF_THE_WEB})")
 _MID_SENTENCE = re.compile(r"\b(?:the|an?|by|to|per|says|said|that|with|as) $")
 _SENTENCE_END = re.compile(r"[)）\]] ?[.。]")
 
@@ -103,8 +106,10 @@ def _read(article: str, text: str, line: Line, marks: list[Mark]) -> Candidate:
     cites = any(_cites(text, mark, at, url) for mark in marks)
     if cites and not labels:
         return Candidate(line, marks, url=url, words=text[at : line.end], cites=True)
-    if labels and not url and (quoted := _CODE_URL.search(article, at, line.end)):
-        url = to_url(quoted[1])
+    if labels and not url and (found := _UNLINKED.search(article, at, line.end)):
+        # A numbered step may name a file too, in mid-sentence.
+        ends = not article[found.end() : line.end].strip("`)>. ")
+        url = to_url(found[1] or found[2]) if found[1] or bracketed or ends else None
     later = [mark for mark in marks if mark.start >= at]
     words = fill(text[at : line.end], ((m.start - at, m.end - at) for m in later), " ")
     if marks and marks[0].start < at < marks[0].end:
@@ -122,6 +127,8 @@ def _label(text: str, line: Line) -> tuple[tuple[str, ...], bool, int]:
     if found := _BRACKETED.match(text, line.margin, line.end):
         labels = tuple(label for key in _EACH.findall(found[1]) for label in read_labels(key.strip("^")))
         return labels, True, found.end()
+    if found := _KEYED.match(text, line.margin, line.end):
+        return read_labels(f"{found[1] or ''},{found[2]}"), True, found.end()
     if found := _DEFINITION.match(text, line.margin, line.end):
         return read_labels(found[1]), True, found.end(1) + 2
     if found := _NAMED.match(text, line.margin, line.end):

@@ -15,11 +15,12 @@ from drb_async.reports.markdown.layout import LineKind
 from drb_async.reports.markdown.marks import find_marks
 from drb_async.reports.markdown.source_lists import has_title
 from drb_async.reports.markdown.spans import INVISIBLE, before, splice
-from drb_async.reports.markdown.styles import Trust
+from drb_async.reports.markdown.styles import STYLES, Trust
 
 _BLANK_LINES = re.compile(rf"(?:(?:[^\S\n]|[{INVISIBLE}])*+(?:\n|\Z))*+")
 _LEFTOVER = re.compile(r"[ \t\r.。,;*_]*+(?:\n|\Z)")
 _LINE_END = re.compile(r"[ \t\r]*+(?:\n|\Z)")
+_WITHOUT_A_LIST = tuple(style for style in STYLES if style.trust not in (Trust.LISTED, Trust.DOMINANT))
 _MOST_PASSES = 6
 _VERSION = 2  # raise it when extraction or cleaning would change results
 
@@ -87,7 +88,7 @@ def _cleaned(document: Document, sources: Mapping[str, str]) -> str:
 
 
 def _may_cite(article: str) -> bool:
-    return has_title(article) or any(mark.trust is not Trust.DOMINANT for mark in find_marks(article))
+    return has_title(article) or bool(find_marks(article, _WITHOUT_A_LIST))
 
 
 def _without_citations(document: Document) -> str:

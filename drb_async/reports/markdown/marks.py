@@ -12,7 +12,7 @@ from drb_async.reports.markdown.spans import HIDDEN, Span
 from drb_async.reports.markdown.styles import DASHES, NOUN, NUMBERS, STYLES, Style, Trust
 
 
-class Mark(Struct, frozen=True):
+class Mark(Struct, frozen=True, gc=False):
     start: int
     end: int
     labels: tuple[str, ...] = ()
@@ -24,11 +24,10 @@ class Mark(Struct, frozen=True):
     wraps: bool = False
 
 
-_HINTS = {hint for style in STYLES for hint in style.hints.split()}
 _compiled = cache(re.compile)
-_SEPARATOR = re.compile(r"(?<=\d),? and |[,;，；、˒\ue202]|(?<=\d) ?&|(?<=\d)(?=turn)")
+_SEPARATOR = re.compile(r"(?<=\d),? and |[,;，；、˒\ue202]|\\ue202|(?<=\d) ?&|(?<=\d)(?=turn)")
 _RANGE = re.compile(rf"(\d{{1,4}}) ?[{DASHES}] ?(\d{{1,4}})")
-_PREFIX = re.compile(rf"^(?:{NOUN}[ _:：#-]{{0,2}}(?=\d)|[@^]|#(?=\d))")
+_AFFIX = re.compile(rf"^(?:{NOUN}[ _:：#-]{{0,2}}(?=\d)|[@^]|#(?=\d))| (?:pages?|chunks?|lines) [\d-]+$")
 _NUMBERED = re.compile(
     rf"(?:<sup>)?[\\\[(【^*_ ]*+(?:{NOUN}[ _:]?|oai_citation:)?(?!\d{{4}})({NUMBERS}|\d+_\d+)"
     r"(?:[†‡].*|[\\\])】^*_ ]*+(?:</sup>)?)"
@@ -38,14 +37,14 @@ _LOCAL = re.compile(r"https?://(?:localhost|0\.0\.0\.0)\b")
 _ENDS_CITATION = re.compile(r" ?[)\]）,;，；]")
 
 
-def find_marks(text: str) -> list[Mark]:
+def find_marks(text: str, styles: tuple[Style, ...] = STYLES) -> list[Mark]:
     """In reading order, and without overlaps."""
     taken = bytearray(len(text))
     marks = []
     folded = text
     for wide, plain in zip("【】［］〔〕〖〗（）", "[][][][]()", strict=True):
         folded = folded.replace(wide, plain)
-    for style in _hinted(folded):
+    for style in _hinted(folded, styles):
         pattern = _compiled(style.pattern)
         for found in pattern.finditer(text if "url" in pattern.groupindex else folded):
             if taken[found.start()] or not (mark := _read(found, style)):
@@ -57,10 +56,13 @@ def find_marks(text: str) -> list[Mark]:
     return sorted(marks, key=lambda mark: mark.start)
 
 
-def _hinted(text: str) -> list[Style]:
+def _hinted(text: str, styles: tuple[Style, ...]) -> list[Style]:
     # Looking for one character is many times quicker than looking for several.
-    present = {hint for hint in _HINTS if hint[0] in text and hint[-1] in text and hint in text}
-    return [style for style in STYLES if not present.isdisjoint(style.hints.split())]
+    @cache
+    def present(hint: str) -> bool:
+        return hint[0] in text and hint[-1] in text and hint in text
+
+    return [style for style in styles if any(map(present, style.hints.split()))]
 
 
 def read_labels(written: str) -> tuple[str, ...]:
@@ -69,7 +71,7 @@ def read_labels(written: str) -> tuple[str, ...]:
         return (written.lstrip("0") or "0",)
     labels: list[str] = []
     for part in _SEPARATOR.split(written):
-        part = _PREFIX.sub("", unicodedata.normalize("NFKC", part).strip().lower())
+        part = _AFFIX.sub("", unicodedata.normalize("NFKC", part).strip().lower())
         span = _RANGE.fullmatch(part)
         if span and 0 < int(span[2]) - int(span[1]) < MAX_RANGE - len(labels):
             labels += map(str, range(int(span[1]), int(span[2]) + 1))

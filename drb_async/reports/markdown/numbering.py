@@ -15,6 +15,7 @@ from drb_async.reports.markdown.styles import Trust
 # No range ends in 1.
 _FIRST_OF_A_SECTION = re.compile(r"^[ \t>*_+-]*+\\?[\[【]\d{1,2}-1\\?[\]】][^\n]*?https?://", re.MULTILINE)
 _SECTION_LABELS = re.compile(r"[\[【](?:\d{1,2}-\d{1,3}(?:[,;] ?)?)++\\?[\]】]")
+_ZERO = re.compile(r"(?:(?<![\w)])|(?<=[^\x00-\x7f]))[\[【]0[\]】]|(?<=[a-z]{3})\[0\](?=[.,;]\s|\[|\.?\Z)")
 
 
 def with_section_labels(text: str) -> str:
@@ -27,7 +28,9 @@ def with_section_labels(text: str) -> str:
 class Numbering:
     """Lists share their labels until one gives a label to another source: there, the numbering restarts."""
 
-    def __init__(self, lists: list[list[Entry]], beside: Mapping[str, str], marks: list[Mark]) -> None:
+    def __init__(
+        self, lists: list[list[Entry]], beside: Mapping[str, str], marks: list[Mark], text: str
+    ) -> None:
         markers = [m for m in marks if m.labels and not m.url and m.trust in (Trust.ALWAYS, Trust.PLAUSIBLE)]
         places = [mark.start for mark in markers]
         self._scopes: list[dict[str, Entry]] = []
@@ -35,17 +38,27 @@ class Numbering:
         self._lists_lead = (
             bool(lists and places) and lists[0][0].at < places[0] and lists[-1][0].at < places[-1]
         )
+        self.zero_cited = any(m.labels == ("0",) and _ZERO.match(text, m.start) for m in markers)
+        cited = {label for mark in markers for label in mark.labels}
+        if self.zero_cited:
+            beside = _from_zero(beside, cited)
         aside = [Entry(-1, (k.lower(), *read_labels(k)[:1]), url or None, "") for k, url in beside.items()]
         self._beside = {label: entry for entry in aside for label in entry.labels}
         counted = markers if len(lists) == 1 and not beside else []
         scoped: list[tuple[Entry, dict[str, Entry]]] = []
         previous = 0
+        final: dict[str, Entry] = {}  # the last list, if it serves the whole report
         # Lists with no marker between them are one.
         for passed, run in groupby(lists, key=lambda entries: bisect_left(places, entries[0].at)):
             entries = [entry for one in run for entry in _numbered(one, counted)]
-            scope = self._add(entries, markers[previous:passed])
+            between = markers[previous:passed]
+            scope = self._add(entries, between)
             scoped += ((entry, scope) for entry in entries)
             previous = passed if scope else previous
+            final = scope if _reaches_back(entries, cited, between) else {}
+        for scope in self._scopes[:-1]:
+            if 2 * sum(bool(entry.url) for entry in scope.values()) < len(scope):  # A chapter's notes
+                _merge(scope, list(final.values()))
         self.entries = [*(self._completed(entry, scope) for entry, scope in scoped), *aside]
         # After "[[3]](URL)", a plain "[3]" means the same source.
         self._linked = {
@@ -62,6 +75,9 @@ class Numbering:
         if entry and label in self._beside:
             return entry.completed_by(self._beside[label])
         return entry or self._beside.get(label) or self._linked.get(label)
+
+    def stands_beside(self, labels: tuple[str, ...]) -> bool:
+        return bool(labels) and all(label in self._beside for label in labels)
 
     def _completed(self, entry: Entry, scope: dict[str, Entry]) -> Entry:
         for label in entry.labels[:1]:
@@ -96,6 +112,23 @@ class Numbering:
         return any(not changed.isdisjoint(mark.labels) for mark in between)
 
 
+def _from_zero(beside: Mapping[str, str], cited: set[str]) -> Mapping[str, str]:
+    """Sources that were numbered by position, for a report that cites [0] and never the last number."""
+    numbers = {label: number(label) or 0 for label in beside if label.isdecimal()}
+    if not numbers or "0" in numbers or str(max(numbers.values())) in cited:
+        return beside
+    return {str(numbers[label] - 1) if label in numbers else label: url for label, url in beside.items()}
+
+
+def _reaches_back(entries: list[Entry], cited: set[str], since: list[Mark]) -> bool:
+    """Footnotes are named once for a whole report. Other lists show it by a source cited only earlier."""
+    earlier = cited.difference(label for mark in since for label in mark.labels)
+    return any(
+        entry.url and (entry.text.startswith("[^") or not earlier.isdisjoint(entry.labels))
+        for entry in entries
+    )
+
+
 def _page(entry: Entry) -> str:
     return page_url(entry.url) if entry.url else entry.text
 
@@ -112,5 +145,6 @@ def _numbered(entries: list[Entry], markers: list[Mark]) -> list[Entry]:
     cited = {number(label) or 0 for mark in markers for label in mark.labels} if labels == {()} else set()
     counted = len(entries) / 2 < len(cited) and max(cited) <= len(entries)
     if labels == {("1",)} or counted:
-        return [replace(entry, labels=(str(place),)) for place, entry in enumerate(entries, 1)]
+        first = int(not (counted and any(m.labels == ("0",) for m in markers) and max(cited) < len(entries)))
+        return [replace(entry, labels=(str(place),)) for place, entry in enumerate(entries, first)]
     return entries

@@ -35,6 +35,7 @@ _EDGES = " ,;，；、:：|—–"
 class Prose:
     def __init__(self, document: Document) -> None:
         self.citations = [citation for citation in document.citations if citation.sources]
+        self.article = document.article
         self._borrowed: dict[Span, str] = {}
         self._starts = [citation.start for citation in self.citations]
         seen = fill(document.article, document.layout.unseen, CUT)
@@ -45,7 +46,13 @@ class Prose:
         text = splice(text, ((s, e, _FALSE_END.sub("x", text[s:e])) for s, e in links))
         text = fill(text, ((start, end) for start, end, _ in document.cuts), " ")
         text = _TAGS.sub(lambda found: " " * len(found[0]), text)
-        text = text.replace(HIDDEN, "X").replace("*", " ").replace("\n", " ").replace("\r", " ")
+        text = (
+            text.replace(HIDDEN, "X")
+            .replace("*", " ")
+            .replace("__", "  ")
+            .replace("\n", " ")
+            .replace("\r", " ")
+        )
         self.blanked = text.encode(errors="replace").decode()  # what sentences and cells are looked for in
 
     def citations_in(self, start: int, end: int) -> list[Citation]:

@@ -34,7 +34,9 @@ _VERB = re.compile(
 _FIGURE = re.compile(
     r"[$€£¥]\d|\d ?[%％万亿倍元]|(?<![A-Za-z\d.-])(?!(?:19|20)\d\d\b)\d[\d,.]*+ [a-z]|百分之"
 )
-_LOWER_CASE = re.compile(rf"(?<![\w'’-])(?!with\b|from\b|into\b)[a-z]{{4}}|[{CJK}]")
+_LOWER_CASE = re.compile(
+    rf"(?<![\w'’-])(?!(?:an?|the|and|or|of|for|in|on|to|at|by|vs|with|from)\b)[a-z]|[{CJK}]"
+)
 
 
 def has_fact(text: str) -> bool:

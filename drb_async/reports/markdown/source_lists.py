@@ -4,6 +4,7 @@ import re
 from itertools import takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from drb_async.reports.markdown.entries import Candidate, Entry, entries_of
 from drb_async.reports.markdown.marks import Mark, number
@@ -17,7 +18,7 @@ class SourceList(Struct, frozen=True):
 
 
 _QUALIFIER = (
-    r"(?:key|main|primary|secondary|selected|cited|additional|further|full|complete|numbered|data|all|web"
+    r"(?:the|key|main|primary|secondary|selected|cited|additional|further|full|complete|numbered|data|all|web"
     r"|official|academic|other|supporting|relevant|useful|research|information|list of|and|&"
     r"|主要|核心|关键|部分|相关|全部|代表性|数据|信息|资料|内容|及|与|和)"
 )
@@ -34,14 +35,18 @@ _POSSIBLE = (
 _TITLE = re.compile(
     rf"(?:<\w+>|[\W\d_]|[一二三四五六七八九十]+、|[IVX]+\.|(?:appendix|附录) ?\w?\b)*+(?:{_QUALIFIER} ?)*"
     rf"(?:(?P<certain>{_CERTAIN})|{_POSSIBLE})"
-    rf"(?:[ /,、]*+(?:{_QUALIFIER}|{_CERTAIN}|{_POSSIBLE}|list|table|index|used|consulted|列表|清单|汇总))*"
+    rf"(?:[ /,、]*+(?:{_QUALIFIER}|{_CERTAIN}|{_POSSIBLE}|list|table|index|used|consulted"
+    r"|列表|清单|汇总|一览|如下|are|as follows|below))*"
     r"(?:\**+ ?[(（][^()（）]*+[)）])?(?:</\w+>|[\W_])*+",
     re.IGNORECASE,
 )
 _BIBLIOGRAPHIC = re.compile(
     r"(?:[^\s.,，(（:]++ ?){1,7}+[.,，(（].{0,300}?\b(?:19\d\d|20\d\d|n\.d)[a-z]?[.,;:)）]"
 )
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _DATED = re.compile(r"20\d\d\W*$")
+_SECOND_SUBJECT = re.compile(rf"(?:and|&|[及与和]).*{_QUALIFIER}\W*$", re.IGNORECASE)
+_DEEPEST = 6
 _LONGEST_TITLE = 80
 _LONGEST_ENTRY = 400
 
@@ -68,7 +73,8 @@ class _Finder:
         self.cited: set[str] = set()  # labels used since the last list, and that no bracketed entry has
         self.last_prose = max((i for i, c in enumerate(lines) if c.url or c.marks), default=0)
         self.titled = {i for i, c in enumerate(lines) if self._title(c)}
-        self.last_heading = max((i for i, c in enumerate(lines) if c.line.kind == "heading"), default=0)
+        # For each level of heading, where the last section of that level begins
+        self.last_of_level = {c.line.depth: i for i, c in enumerate(lines) if c.line.kind == "heading"}
         self.last_title = max(self.titled, default=-1)
         # A model's own bibliography may stand right above its tool's list of URLs.
         upwards = range(self.last_title - 1, -1, -1)
@@ -93,6 +99,20 @@ class _Finder:
                 if not mark.url and mark.trust is not Trust.LISTED and not _is_a_year(mark):
                     self.cited.update(label for label in mark.labels if label not in self.linked)
             at += 1
+        return self._with_headings(found)
+
+    def _with_headings(self, found: list[SourceList]) -> list[SourceList]:
+        """A heading with nothing but sources under it is their title, whatever it says."""
+        end = 0
+        for index in reversed(range(len(found))):
+            first, last = found[index].first, found[index].last
+            end = end if index + 1 < len(found) and found[index + 1].first == last else last
+            if first <= (found[index - 1].last if index else 0) or first in self.titled:
+                continue
+            above = self.lines[first - 1]
+            ends_section = end == len(self.lines) or self.lines[end].line.kind in ("heading", "rule")
+            if ends_section and above.line.kind == "heading" and not above.marks:
+                found[index] = replace(found[index], first=first - 1)
         return found
 
     def _title(self, candidate: Candidate) -> re.Match[str] | None:
@@ -105,7 +125,10 @@ class _Finder:
         title = self.lines[at]
         certain = bool((found := self._title(title)) and found["certain"])
         # The last section may annotate its sources, or link them as prose would.
-        closing = at >= self.last_heading and at == self.last_title and not (self.linked or self.cited)
+        level = title.line.depth if title.line.kind == "heading" else _DEEPEST
+        last_section = all(index <= at for depth, index in self.last_of_level.items() if depth <= level)
+        closing = last_section and not (self.linked or self.cited)
+        closing = closing and (at == self.last_title or self._is_part(self.last_title, level))
         closing = closing and not (found and re.search("(?i)resources|notes", found[0]))
         members: list[Candidate] = []
         last = at + 1
@@ -114,7 +137,8 @@ class _Finder:
             if index == at + 1 and candidate.line.kind == "rule":
                 continue
             # Up to three lines may stand between entries: a subtitle, a table's head, an entry's own title.
-            if index - last > 3 or index in self.titled or self._leaves(title, candidate, certain, closing):
+            another = index in self.titled and not self._is_part(index, level)
+            if index - last > 3 or another or self._leaves(title, candidate, certain, closing):
                 break
             if self._belongs(title, candidate, certain, resumes=index > last and bool(members)):
                 members.append(candidate)
@@ -123,9 +147,25 @@ class _Finder:
                 break
         entries = self._entries(members)
         convincing = sum(bool(e.url) or not self.cited.isdisjoint(e.labels) for e in entries)
+        if members and not convincing and self._discusses(at, members):
+            return None
         if entries and (certain or members[0].bracketed or 2 * convincing >= len(entries)):
             return SourceList(at, last, entries)
         return None
+
+    def _is_part(self, index: int, level: int) -> bool:
+        line = self.lines[index].line
+        return line.kind == "heading" and line.depth > level
+
+    def _discusses(self, at: int, members: list[Candidate]) -> bool:
+        """As "References and further research" may: it has prose or a second subject, and lists no work."""
+        title, first = self.lines[at].line, self.lines[at + 1]
+        if any(c.bracketed or _YEAR.search(self.text, c.line.start, c.line.end) for c in members):
+            return False
+        prose = (
+            first is not members[0] and first.line.kind == "text" and first.line.end - first.line.start > 60
+        )
+        return prose or bool(_SECOND_SUBJECT.search(self.text, title.start, title.end))
 
     @staticmethod
     def _leaves(title: Candidate, candidate: Candidate, certain: bool, closing: bool) -> bool:
@@ -170,9 +210,6 @@ class _Finder:
         first = at
         while head.line.kind == "row" and first > floor and self.lines[first - 1].line.kind == "row":
             first -= 1
-        ends_section = last == len(self.lines) or self.lines[last].line.kind in ("heading", "rule")
-        if first > floor and self.lines[first - 1].line.kind == "heading" and ends_section:
-            first -= not self.lines[first - 1].marks
         return SourceList(first, last, entries), last
 
     def _continues(self, head: Candidate, index: int) -> bool:
@@ -217,6 +254,8 @@ class _Finder:
         if 2 * sum(bool(entry.url) for entry in entries) < len(entries) + sum(c.cites for c in members) * 2:
             return False
         closes = last > self.last_prose
+        if self._is_under_text(at):
+            return False
         if members[0].labels:
             cited = any(not self.cited.isdisjoint(entry.labels) for entry in entries)
             if cited and (at > self.last_title or closes):
@@ -230,6 +269,13 @@ class _Finder:
         several = len(members) > 2 and not members[0].line.depth
         worded = any(mark.words for c in members for mark in c.marks)
         return (closes and (several or above == "rule")) or (not worded and above in ("heading", "rule"))
+
+    def _is_under_text(self, at: int) -> bool:
+        """Links right under a sentence, or under "Useful pages:", are citations and no bibliography."""
+        above, head = self.lines[at - 1].line, self.lines[at]
+        if not at or above.kind != "text" or not head.only_links or self.cited:
+            return False
+        return self.text[above.start : above.end].rstrip("*").endswith((":", "：")) or not head.line.opens
 
     def _entries(self, members: list[Candidate]) -> list[Entry]:
         entries: list[Entry] = []

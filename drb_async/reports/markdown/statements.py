@@ -37,7 +37,8 @@ _LEANS_BACK = re.compile(
 _NO_SUBJECT = re.compile(rf"\d{{4}} ?年|(?:截至|[于在自]) ?\d|(?:19|20)\d\d[{CJK}:]")
 POINTER = re.compile(
     r"(?:(?:For|To) [^,.]{1,50}, )?(?:please )?(?:see|read more|learn more|refer to|visit|consult)\b"
-    r"|(?:more|further|full) (?:details?|information|reading)\b|(?:更多|详[情细])[^，。]{0,8}[见阅考]"
+    r"|(?:for )?(?:more|further|full) (?:details?|information|reading)(?:\W*+$| (?:is|are|can be) )"
+    r"|(?:更多|详[情细])[^，。]{0,8}[见阅考]"
     r"|[详参]见",
     re.IGNORECASE,
 )
@@ -48,7 +49,7 @@ _CHATTER = re.compile(
     r"|(?:This|The (?:next|following)) (?:section|chapter) (?:will|\w+s))\b"
     r"|(?:好的|现在|接下来|首先)?[，,]?(?:让我|我[将来需])|(?:以下|下面)[是将为]|本[节章]将"
 )
-_SENTENCE_IN_BOLD = re.compile(r"[^*]*+\*\*")
+_EMPHASISED = re.compile(r"[*_]++[^*_]++[*_]++[.。:：]?")
 _PARENTHESIS = re.compile(r"[(（](?!(?i:see|e\.g|cf|source|as )|[详参]?见|如|来源|据)([^()（）]++)[)）]")
 _LABELLED = re.compile(r"[^:：.。]{1,40}[:：]")
 _FRAGMENT = 12  # words
@@ -186,8 +187,8 @@ def _asserts(prose: Prose, statement: Statement) -> bool:
     last = prose.blanked[end - 1]
     if last in "?？" or _CHATTER.match(text) or _only_points(prose, statement.span) or in_title_case(text):
         return False
-    bold = prose.shown.endswith("**", 0, start) and _SENTENCE_IN_BOLD.match(prose.shown, start, end + 2)
-    if ((bold and bold.end() >= end - 1) or last in ":：") and size(text) < 8 and not has_fact(text):
+    emphasised = _EMPHASISED.match(prose.shown, start - prose.shown.endswith(("*", "_"), 0, start), end + 2)
+    if ((emphasised and emphasised.end() >= end) or last in ":：") and size(text) < 8 and not has_fact(text):
         return False
     return len(text) > 40 or size(text) > (1 if last in ".。" else 3)
 

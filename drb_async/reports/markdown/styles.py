@@ -16,7 +16,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from drb_async.reports.markdown.addresses import ARXIV, SITE, TAIL
+from drb_async.reports.markdown.addresses import ARXIV, OFF_THE_WEB, SITE, TAIL
 from drb_async.reports.markdown.spans import CJK
 
 
@@ -52,6 +52,9 @@ _WORDS = r"(?P<words>(?:[^\[\]]++|\[[^\[\]]*+\])*+)"
 _TARGET = r"(?P<url>(?:[^()\n\\]++|\\.|\([^()\n]*+\))*+)"
 _WITHHELD = r"\(\[(?P<labels>invalid url), do not cite\]\)"  # Grok's
 _SCHEME = "[hH][tT][tT][pP][sS]?://"
+_OPEN, _NEXT, _CLOSE = (rf"(?:\u{code}|\\u{code})" for code in ("e200", "e202", "e201"))  # ChatGPT's
+_EXCERPT = r"[\w.-]{1,80}+ (?:pages?|chunks?|lines) \d++(?:-\d++)?"
+EXCERPTS = rf"{_EXCERPT}(?:[,;] {_EXCERPT})*+"  # PaperQA's: "li2020tides pages 2-3"
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 # After a number, a unit or a variable, a raised digit is a power.
 _NO_POWER = (
@@ -86,7 +89,18 @@ STYLES = (
         r"""<a\s[^<>]{0,200}?href=["'](?P<url>[^<>"']*+)["'][^<>]*+>(?P<words>(?:[^<]++|<(?!/?a\b))*+)</a>""",
     ),
     # Chat exports
-    Style("ChatGPT token", "\ue200", r"\ue200(?:file)?cite\ue202(?P<labels>[\w\ue202-]*+)\ue201"),
+    Style(
+        "ChatGPT token",
+        "\ue200 \\ue200",
+        rf"{_OPEN}(?:file)?cite{_NEXT}(?P<labels>(?:[\w-]|{_NEXT})*+){_CLOSE}",
+    ),
+    Style(
+        "ChatGPT entity",
+        "\ue200 \\ue200 entity[",
+        rf'{_OPEN}?(?:product_)?entity{_NEXT}?\[\\?"[^"\n]*+", ?\\?"'
+        rf'(?P<words>[^"\\\n]++)[^\]\n]*+\]{_CLOSE}?',
+    ),
+    Style("ChatGPT widget", "\ue200 \\ue200", rf"{_OPEN}(?:(?!{_OPEN}|{_CLOSE})[^\n])*+{_CLOSE}"),
     Style("ChatGPT token as text", "citeturn", r"citeturn(?P<labels>(?:\d+[a-z]+\d+(?:turn)?)++)"),
     Style("ChatGPT reference", "oaicite", r":?contentReference\[(?P<labels>oaicite:\d+)\](?:\{index=\d+\})?"),
     Style("Gemini span start", "[cite_", r"\[cite_(?:start|end)\]"),
@@ -94,8 +108,14 @@ STYLES = (
     Style("withheld link with an id", "invalid", rf"\[(?P<url>arXiv:{ARXIV})\]{_WITHHELD}"),
     Style("withheld link", "invalid", rf"\[(?P<words>[^\[\]\n]{{1,300}}+)\]{_WITHHELD}"),
     Style("withheld address", "invalid", _WITHHELD),
+    Style(
+        "link that is closed wrongly",
+        "](",
+        r"\[(?!http)(?P<words>[^\[\]\n]++)\]"
+        r"\((?P<url>https?://[^\s()\[\]）】]++)(?:[\]）】](?![()\w])|(?=\r?\n|\Z))",
+    ),
     Style("Markdown link", "](", rf"\[{_WORDS}\]\({_TARGET}\)"),
-    Style("autolink", "<http", r"<(?P<url>https?://[^\s<>]++)>"),
+    Style("autolink", "://", r"<(?P<url>[a-z][a-z0-9+]{1,15}://[^\s<>]++)>"),
     Style("bare URL", "://", rf"(?P<url>{_SCHEME}(?:\[[\da-fA-F:.]{{2,45}}+\]{TAIL}*+|{TAIL}++))", bare=True),
     Style(
         "arXiv id", "arXiv ArXiv arxiv", rf"(?P<url>[aA]r[xX]iv[:：]? ?{ARXIV})(?: ?\\?\[[a-zA-Z.-]+\\?\])?"
@@ -111,7 +131,14 @@ STYLES = (
     ),
     Style("address with a path after a number", "]", rf"\] (?<=\d\] )(?P<url>{SITE}/{TAIL}++)", bare=True),
     Style("www address", "www.", rf"(?P<url>www\.[\w-]++\.{TAIL}++)", bare=True),
+    Style(
+        "path after a word for source",
+        "ource: 来源",
+        rf"(?:[sS]ource|来源)[:：] ?(?P<url>{OFF_THE_WEB})(?= ?[)）\]])",
+        bare=True,
+    ),
     # Markers
+    Style("key with pages", "(", rf"\((?P<labels>{EXCERPTS})\)", Trust.LISTED),
     Style("footnote", "[^", r"\[\^(?P<labels>[\w.:, ^-]{1,60}?)\^?\\?\]"),
     Style("dagger", "†", r"\[(?P<labels>\d++(?::\d++)?)†[^\[\]\n]*+\]"),
     Style("named number", "[", rf"\[{_NAMED}\\?\]"),
@@ -156,7 +183,7 @@ STYLES = (
     Style(
         "number in parentheses",
         "(",
-        rf"\((?<![A-Za-z]\()(?P<labels>{NUMBERS})\)(?=[.,;。，；(]| *+\r?(?:\n|\Z|\|))",
+        rf"\((?<![A-Za-z]\()(?P<labels>{NUMBERS})\)(?=[.,;。，；、(]| and | *+\r?(?:\n|\Z|\|))",
         Trust.DOMINANT,
     ),
 )

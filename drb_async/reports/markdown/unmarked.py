@@ -16,6 +16,9 @@ _NUMBER = re.compile(
 _TELLTALE = re.compile(
     rf"\.(?<=[a-z]{{3}}\.)\d{{1,3}}(?= [A-Z]|\s*?$)|。\d{{1,3}}(?!\S)| (?<=[{CJK}] )\d{{1,3}}。", re.M
 )
+_BEFORE_STOP = re.compile(r" (?<=[a-z]{2} )\d{1,3}\.(?!\S)")
+_AFTER_A_STOP = re.compile(r"\.(?<=[a-z]{2}\.)\d{1,3}(?!\S)")
+_NAME_IN_USE = re.compile(r"[A-Z][\w-]*+ \d{1,2}(?= [a-z]|[’'-])")
 _EXPORTED = re.compile(r", accessed [^,]{4,20}, 20\d\d, ")  # an entry as Google Docs writes it
 _AFTER_STOP = re.compile(r"(?:[^\d\s.][.!?]|[。！？]|[^\d\s][,;:，；]|\d\\\.|\s\.)[*_”\"')）]*+$|\w[”\")]$")
 _ABBREVIATION = re.compile(r"\b(?:No|Nos|Fig|Vol|Eq|Ch|Sec|Art|pp?|v|(?<!°)[A-Z])\.$")
@@ -69,6 +72,9 @@ def find_bare_numbers(text: str, lines: list[Line], numbering: Numbering, others
     exported = any(_EXPORTED.search(entry.text) for entry in numbering.entries[:5])
     if len(_TELLTALE.findall(text)) + exported <= others:
         return
+    # Where markers stand before the full stop, "sold in Westmarch 3." ends in one too.
+    before_stop = len(_BEFORE_STOP.findall(text)) > max(1, len(_AFTER_A_STOP.findall(text)))
+    names = set(_NAME_IN_USE.findall(text)) if before_stop else None
     for line in lines:
         if line.kind in ("text", "item", "row"):
             words = text[line.start : line.end]
@@ -76,7 +82,7 @@ def find_bare_numbers(text: str, lines: list[Line], numbering: Numbering, others
             attached = {m.start(): m[0] for m in found if _is_attached(words, m, line)}
             sure = set(attached.values())
             for match in found:
-                if match.start() in attached or _is_spaced(words, match, sure):
+                if match.start() in attached or _is_spaced(words, match, sure, names):
                     yield Mark(line.start + match.start(), line.start + match.end(), read_labels(match[0]))
             if line.kind == "text" and words in numbering.labels and words.isdigit():
                 yield Mark(line.start, line.end, (words,))
@@ -97,7 +103,8 @@ def _is_attached(words: str, found: re.Match[str], line: Line) -> bool:
     return bool(_NEW_SENTENCE.match(words, end)) or (ends and line.kind != "row" and len(words) > 120)
 
 
-def _is_spaced(words: str, found: re.Match[str], sure: set[str]) -> bool:
+def _is_spaced(words: str, found: re.Match[str], sure: set[str], names: set[str] | None) -> bool:
+    """`names` are the report's names with a number, if its markers stand before the full stop."""
     lead, end = before(words, found.start(), 30), found.end()
     if lead.endswith((". ", "。 ")) and _BOUNDARY.match(words, end):
         return not _ABBREVIATION.search(lead[:-1])
@@ -106,6 +113,8 @@ def _is_spaced(words: str, found: re.Match[str], sure: set[str]) -> bool:
     if word := last[1]:
         # "Llama 3" is a name. "CERN 3" is a citation if the paragraph cites 3 anyway.
         named = not word.islower() and found[0] not in sure and int(found[0].partition(",")[0]) < 13
+        if names is not None and words[end : end + 2] in (".", ". "):
+            named = f"{word} {found[0]}" in names
         if named or _TAKES_A_NUMBER.fullmatch(word):
             return False
     return any(pattern.match(words, end) for pattern in (_PUNCTUATION, _BOUNDARY, _LINKING_WORD))

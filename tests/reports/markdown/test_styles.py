@@ -144,7 +144,7 @@ def test_source_list_of_any_shape_is_read_and_removed(listing):
         "So $a_{[1]} + b[2]$ is odd, as is \\(c [1]\\).",
         "$$\nv [1] = 2\n$$",
         "It covers 4 m² or 10² cm², with R<sup>2</sup> near one and ¹²C as a tracer.",
-        "Go to [the summary](#summary), [notes](notes.md) or [us](mailto:a@b.example).",
+        "Go to [the summary](#summary) or [us](mailto:a@b.example).",
         f"![A map]({C}) <img src='{C}'>",
         f"~~~\nrows [1] {C}\n~~~",
         "    total = rows [1]",
