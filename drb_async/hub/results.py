@@ -41,8 +41,8 @@ class Results:
     async def save_claims(self, job: Job, claims: Sequence[Claim]) -> None:
         await self._writer.run(scores.save_claims, job, claims)
 
-    async def save_counts(self, job: Job, counts: Struct) -> None:
-        await self._writer.run(scores.save_counts, job, counts)
+    async def save_so_far(self, job: Job, metrics: Sequence[str], detail: Struct) -> None:
+        await self._writer.run(scores.save_so_far, job, metrics, detail)
 
     async def save_checked(self, job: Job, outcomes: Sequence[Checked]) -> None:
         self._counts["verdicts"] += sum(one.verdict is not None for one in outcomes)

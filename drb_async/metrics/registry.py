@@ -7,6 +7,7 @@ from drb_async.errors import UsageError
 from drb_async.metrics import custom
 from drb_async.metrics.citations.metric import Audit, Fact
 from drb_async.metrics.combined import Combined
+from drb_async.metrics.grounding.metric import Grounding
 from drb_async.metrics.protocol import Metric
 from drb_async.metrics.race.metric import Race
 from drb_async.metrics.rubric.metric import RubricMetric
@@ -14,7 +15,9 @@ from drb_async.records.identity import digest
 from drb_async.records.scores import Method
 
 # In the order of the outputs. A new metric is one more entry here.
-BUILT_IN: dict[str, Metric] = {metric.name: metric for metric in (Race(), Fact(), Audit(), RubricMetric())}
+BUILT_IN: dict[str, Metric] = {
+    metric.name: metric for metric in (Race(), Fact(), Audit(), Grounding(), RubricMetric())
+}
 FAMILIES = {metric.family.name: metric.family for metric in BUILT_IN.values()}
 MEASURES = [measure for metric in BUILT_IN.values() for measure in metric.measures]
 TOTALS = list(dict.fromkeys(measure.totals for measure in MEASURES if measure.totals))

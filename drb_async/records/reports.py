@@ -79,6 +79,7 @@ class Claim(Struct, frozen=True):
     context: str = ""  # what the judge needs to read `text` alone; it is not itself judged
     marker: str = ""  # the citation's label, such as "7"; empty for a link
     own_page: str = ""  # where the report brought this source's text
+    shared: bool = False  # its statement cites other pages too
 
     @property
     def page(self) -> str | None:

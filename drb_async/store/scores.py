@@ -73,11 +73,11 @@ def save_claims(db: Connection, job: Job, claims: Sequence[Claim]) -> None:
     )
 
 
-def save_counts(db: Connection, job: Job, counts: msgspec.Struct) -> None:
+def save_so_far(db: Connection, job: Job, metrics: Sequence[str], detail: msgspec.Struct) -> None:
     """For a report that may be ranked before it is finished."""
-    db.execute(
-        f"UPDATE results SET detail = ? WHERE {_REPORT} AND family = ?",
-        (msgspec.json.encode(counts).decode(), *_report(job), job.purpose),
+    db.executemany(
+        f"UPDATE results SET detail = ? WHERE {_REPORT} AND metric = ?",
+        [(msgspec.json.encode(detail).decode(), *_report(job), metric) for metric in metrics],
     )
 
 

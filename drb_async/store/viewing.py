@@ -4,6 +4,8 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
+from drb_async.errors import UNCHECKED
+
 
 class Visit(Struct, frozen=True, omit_defaults=True):
     """A stored page without its text."""
@@ -33,6 +35,13 @@ def detail(db: Connection, agent: str, task: str, metric: str, replicate: int = 
         (agent, task, metric, replicate),
     ).fetchone()
     return row[0] if row else None
+
+
+def detail_so_far(db: Connection, agent: str, task: str, metric: str) -> str | None:
+    """The JSON of a result that is finished, or lacks only some pages."""
+    query = "SELECT unfinished, detail FROM results WHERE (agent, task, metric, replicate) = (?, ?, ?, 0)"
+    row = db.execute(query, (agent, task, metric)).fetchone()
+    return row[1] if row and row[0] in (None, *UNCHECKED) else None
 
 
 def problems(db: Connection) -> dict[tuple[str, str, str], str]:

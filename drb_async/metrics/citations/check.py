@@ -20,6 +20,7 @@ from drb_async.metrics.citations.verdicts import (
     has_label,
     may_add_up,
     stronger,
+    with_shared_marked,
 )
 from drb_async.records.calls import Job
 from drb_async.records.pages import Link, Page
@@ -29,7 +30,7 @@ from drb_async.web.links import full_paper
 from drb_async.web.web import Web
 
 # Part of every result's fingerprint. Raise it when verdicts would change.
-VERSION = "1"
+VERSION = "2"
 PAPERS_CUT = 5_000
 
 
@@ -66,6 +67,7 @@ class Checker:
         """
         verdicts: dict[int, Verdict] = {}
         with_fact_outcome: set[int] = set()
+        claims = with_shared_marked(claims)
         sources = by_source(claims, audit=audit)
 
         async def check(url: str | None) -> None:
@@ -83,7 +85,8 @@ class Checker:
             finished(outcomes)
 
         async def add_up(statement: Statement) -> None:
-            verdict = await self._judge.together(job, claims[statement.numbers[0]], statement.parts)
+            whole = replace(claims[statement.numbers[0]], shared=False)
+            verdict = await self._judge.together(job, whole, statement.parts)
             await self._hub.results.save_together(job, statement.numbers, verdict.label)
 
         result = await attempt(each(check, list(sources)))

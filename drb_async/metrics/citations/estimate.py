@@ -12,7 +12,7 @@ from drb_async.records.scores import Method
 
 _READABLE = 0.9
 # In tokens. Pages are means, which a few long ones raise far above the median.
-_INSTRUCTIONS = 380
+_INSTRUCTIONS = 500
 _PAGE = {"whole": 9_000, "first-5000": 1_300}
 _WIDER_LOOK = 4_500
 _REPLY_PER_CLAIM = 55

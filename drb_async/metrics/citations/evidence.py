@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from drb_async.metrics.citations.clutter import BYLINE, DATE, is_clutter, without_addresses
 from drb_async.metrics.citations.passages import Passage, Passages
 from drb_async.metrics.citations.words import language_of_claim, language_of_page
 from drb_async.records.reports import Claim
@@ -22,16 +23,18 @@ class Look(Struct, frozen=True):
     slack: float  # a page within this multiple of the size goes whole, which rules out a further call
     whole_if_foreign: int  # so does one this long in another language, where words cannot find the evidence
     if_quoted: float  # the part of its allowance that a claim needs when one passage has nearly all its words
+    with_clutter: bool
 
     def size(self, claims: int) -> int:
         return self.first_claim + self.each_further_claim * (claims - 1)
 
 
-FIRST = Look(2_400, 800, 1.5, 8_000, 0.55)
-WIDER = Look(18_000, 3_000, 1, 60_000, 1)
+FIRST = Look(2_400, 800, 1.5, 8_000, 0.55, with_clutter=False)
+WIDER = Look(18_000, 3_000, 1, 60_000, 1, with_clutter=True)
 
 # Shares of a claim's terms that one passage holds.
 _FOUND, _QUOTED = 0.5, 0.8
+_MASTHEAD = 20  # a page's own date and authors stand within this many passages of its start
 
 
 class Excerpt(Struct, frozen=True):
@@ -41,8 +44,9 @@ class Excerpt(Struct, frozen=True):
 
 class Evidence:
     def __init__(self, text: str) -> None:
-        self._page = Passages(text)
-        self._text = text
+        self._text = without_addresses(text)
+        self._page = Passages(self._text)
+        self._clutter: dict[int, bool] = {}
         self._rankings: dict[Claim, Ranking] = {}
         self._translated: dict[Claim, Ranking] = {}
 
@@ -50,19 +54,19 @@ class Evidence:
         return Excerpt(self._page.quote(range(len(self._page))), whole=True)
 
     def excerpt(self, claims: Sequence[Claim], look: Look) -> Excerpt:
-        """The page's opening, which has its date and author, and each claim's best passages."""
+        """The page's opening, its date and authors, and each claim's best passages."""
         page, size = self._page, look.size(len(claims))
         if page.size <= look.slack * size:
             return self.whole()
         if page.size <= look.whole_if_foreign and any(map(self._is_foreign, claims)):
             return self.whole()
-        chosen = {0}
+        chosen = {0, *self._masthead}
         for claim in claims:
             allowance = self._allowance(claim, look, size) / len(claims)
             for number in (self._translated.get(claim) or self._ranking(claim)).order():
                 if allowance <= 0:
                     break
-                if number not in chosen:
+                if number not in chosen and (look.with_clutter or not self._is_clutter(number)):
                     chosen.add(number)
                     allowance -= page.size_of(number)
         return Excerpt(page.quote(chosen), whole=len(chosen) == len(page))
@@ -73,6 +77,16 @@ class Evidence:
 
     def search_also(self, claim: Claim, translation: str) -> None:
         self._translated[claim] = self._page.ranking(Claim(f"{translation} {claim.text}", None))
+
+    @cached_property
+    def _masthead(self) -> list[int]:
+        top = [self._page.text_of(number) for number in range(min(_MASTHEAD, len(self._page)))]
+        return [next((n for n, text in enumerate(top) if sign.search(text)), 0) for sign in (DATE, BYLINE)]
+
+    def _is_clutter(self, number: int) -> bool:
+        if number not in self._clutter:
+            self._clutter[number] = is_clutter(self._page.text_of(number))
+        return self._clutter[number]
 
     def _allowance(self, claim: Claim, look: Look, size: int) -> float:
         if self._is_foreign(claim):

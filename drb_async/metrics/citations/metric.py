@@ -14,7 +14,7 @@ from drb_async.metrics.citations.official import estimate as official_estimate
 from drb_async.metrics.citations.official import validation
 from drb_async.metrics.citations.official.extraction import extract_claims
 from drb_async.metrics.citations.panel import CitationPanel
-from drb_async.metrics.citations.verdicts import CitationCounts
+from drb_async.metrics.citations.verdicts import CitationCounts, CitationJudge
 from drb_async.metrics.context import Assignment, Context, Services, Setup
 from drb_async.metrics.protocol import Family, Metric
 from drb_async.records.calls import Load
@@ -111,7 +111,7 @@ class Audit(Metric):
 async def _check_report(context: Context) -> Unfinished | None:
     """Raises what leaves FACT unfinished, and returns what leaves only the audit so."""
     job, services, claims = context.job, context.services, context.claims
-    await services.hub.results.save_counts(job, _counts(context))
+    await services.hub.results.save_so_far(job, (Fact.name, Audit.name), _counts(context))
     if context.method.protocol != "official":
         await services.hub.results.save_claims(job, claims)
         checker = services.shared(_checker, context.setup)
@@ -124,11 +124,13 @@ async def _check_report(context: Context) -> Unfinished | None:
     return None
 
 
+def judge_of(services: Services, setup: Setup) -> CitationJudge:
+    hosted, folder = services.judges.get(setup.method.judge), services.settings.local_model
+    return check.citation_judge(services.hub, hosted, setup.method.evidence, folder)
+
+
 def _checker(services: Services, setup: Setup) -> check.Checker:
-    hub, method = services.hub, setup.method
-    hosted, folder = services.judges.get(method.judge), services.settings.local_model
-    judge = check.citation_judge(hub, hosted, method.evidence, folder)
-    return check.Checker(hub, services.web, judge, method.evidence)
+    return check.Checker(services.hub, services.web, services.shared(judge_of, setup), setup.method.evidence)
 
 
 def _counts(context: Context) -> CitationCounts:

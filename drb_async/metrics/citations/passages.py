@@ -44,6 +44,9 @@ class Passages:
     def size_of(self, number: int) -> int:
         return self._bounds[number + 1] - self._bounds[number]
 
+    def text_of(self, number: int) -> str:
+        return self._data[self._bounds[number] : self._bounds[number + 1]].decode()
+
     def ranking(self, claim: Claim) -> "Ranking":
         from drb_async.metrics.citations.ranking import Index, Ranking  # numpy would delay a run's first call
 
@@ -54,9 +57,8 @@ class Passages:
         """Those passages, in the page's order."""
         quoted, last = [], -1
         for number in sorted(numbers):
-            start, end = self._bounds[number : number + 2]
-            if text := self._data[start:end].decode().strip():
-                quoted.append(Passage(text, self._heading(start), number != last + 1))
+            if text := self.text_of(number).strip():
+                quoted.append(Passage(text, self._heading(self._bounds[number]), number != last + 1))
             last = number
         return quoted
 

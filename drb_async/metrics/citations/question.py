@@ -18,7 +18,7 @@ INSTRUCTIONS = files("drb_async.metrics.citations").joinpath("verdicts.txt").rea
 TRANSLATE = files("drb_async.metrics.citations").joinpath("keywords.txt").read_text("utf-8")
 _MOST_POINTED = 6
 
-_Label = Literal["supported", "partial", "contradicted", "absent"]
+_Label = Literal["supported", "partial", "contradicted", "absent", "no_claim"]
 _PER_CLAIM = 150
 _LONGEST_REASON = 500
 
@@ -74,7 +74,7 @@ class Question(Struct, frozen=True):
         lines = []
         for number, claim in enumerate(self.claims, 1):
             context = f"<context>{inert(claim.context)}</context>" if claim.context else ""
-            lines.append(f"<claim {number}>{context}{inert(claim.text)}</claim>")
+            lines.append(f"<claim {number}{' shared' * claim.shared}>{context}{inert(claim.text)}</claim>")
         return "\n".join(lines)
 
     def _schema(self) -> dict[str, Any]:
@@ -91,8 +91,8 @@ class Question(Struct, frozen=True):
 
     def _verdict(self, entry: _Entry) -> Verdict:
         reason = entry.reason.strip()[:_LONGEST_REASON]
-        if entry.label == "absent":
-            return Verdict("absent", entry.relevant, reason)
+        if entry.label in ("absent", "no_claim"):
+            return Verdict(entry.label, entry.relevant, reason)
         if not entry.passages or not all(1 <= number <= len(self.passages) for number in entry.passages):
             raise ValueError(f"expected passages from 1 to {len(self.passages)}")
         lines, heading = [], ""

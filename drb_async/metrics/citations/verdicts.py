@@ -1,10 +1,11 @@
 """What a citation judge gives, and what its verdicts mean beside one another."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from drb_async.errors import Unfinished
 from drb_async.records.calls import Job
@@ -72,6 +73,11 @@ def stronger(one: Verdict, other: Verdict) -> Verdict:
     return max(one, other, key=lambda verdict: (_STRENGTH.index(verdict.label), bool(verdict.relevant)))
 
 
+def with_shared_marked(claims: Sequence[Claim]) -> list[Claim]:
+    sources = Counter((claim.text, claim.start, claim.end) for claim in claims)
+    return [replace(c, shared=True) if sources[c.text, c.start, c.end] > 1 else c for c in claims]
+
+
 def may_add_up(claims: Sequence[Claim], verdicts: Mapping[int, Verdict]) -> Iterator[Statement]:
     """`verdicts` are by the claims' numbers."""
     statements = defaultdict(list)
@@ -79,6 +85,7 @@ def may_add_up(claims: Sequence[Claim], verdicts: Mapping[int, Verdict]) -> Iter
         statements[claim.text, claim.start, claim.end].append(number)
     for numbers in statements.values():
         judged = [verdicts[number] for number in numbers if number in verdicts]
-        parts = [verdict for verdict in judged if verdict.label == "partial" and verdict.evidence]
+        # The local judge may call half a sentence `absent`, and still points at it. Mirrors add nothing.
+        parts = list({v.evidence: v for v in judged if v.evidence and v.label != "contradicted"}.values())
         if len(parts) > 1 and all(verdict.label != "supported" for verdict in judged):
             yield Statement(numbers, parts)

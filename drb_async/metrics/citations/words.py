@@ -54,6 +54,8 @@ def plain(text: str) -> str:
     """Text without markup, and with full-width digits, ligatures and the like in their common form."""
     # A raised digit is a footnote, which NFKC would join to the number before it.
     text = re.sub("[²³¹⁰-⁹]", " ", text.encode(errors="replace").decode())
+    if not text.isascii():
+        text = "".join(c for c in text if unicodedata.category(c) != "Cf")  # invisible
     # NFKC would also make a thousands separator of the comma in "第3，500人".
     return " ".join(NOISE.sub("", unicodedata.normalize("NFKC", text.replace("，", ", "))).split())
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from drb_async.metrics.citations.panel.outcomes import OUTCOMES, UNREAD, outcome_of
+from drb_async.metrics.grounding import statements
 from drb_async.metrics.panel import Write
 from drb_async.records.pages import LINK_WORDS, Link
 from drb_async.records.scores import Label
@@ -45,8 +46,8 @@ class ShownClaim(Struct, frozen=True, omit_defaults=True, gc=False):
 class CitationPanel:
     def __init__(self, db: Connection, metrics: Collection[str], write: Write) -> None:
         self._db, self._write = db, write
-        # Only the audit checks inherited claims. Without it they would look unfinished for ever.
-        self._with_inherited = "audit" in metrics
+        # Only these check inherited claims. Otherwise they would look unfinished for ever.
+        self._with_inherited = not {"audit", "grounding"}.isdisjoint(metrics)
         self._unread: dict[str, Counter[str]] = defaultdict(Counter)  # by host
         # Of the agent in hand: its outcomes, the files that list its claims, and what the next will hold.
         self._outcomes: Counter[str] = Counter()
@@ -76,7 +77,10 @@ class CitationPanel:
             self._index.append(msgspec.Raw(msgspec.json.encode(entry)))
         if sum(map(len, self._index)) > _INDEX_BYTES:
             self._write_index(agent)
-        return {"sources": sources, "claims": claims}
+        # They are marked in the report, and are no claims to count or to search.
+        uncited = [one for one in statements.stored(self._db, agent, task) if one.outcome == "uncited"]
+        claims += (ShownClaim("", one.outcome, len(sources), one.start, one.end) for one in uncited)
+        return {"sources": [*sources, CitedPage("", "", None)] if uncited else sources, "claims": claims}
 
     def agent(self, agent: str) -> object:
         if self._index:

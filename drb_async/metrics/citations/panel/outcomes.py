@@ -27,6 +27,7 @@ OUTCOMES = (
     Outcome("blocked", "■", "Blocked", "The site kept us out, so there is no verdict."),
     Outcome("textless", "□", "No text", "The page gave no text to judge."),
     Outcome("unknown", "?", "Unknown", "The judge could not tell from the page."),
+    Outcome("uncited", "∅", "Uncited", "It asserts a fact and cites no source, so it is not grounded."),
     Outcome("no_claim", "·", "No claim", "A title, advice or an opinion. It counts in no figure."),
 )
 UNREAD = ("dead", "refused", "blocked", "textless")

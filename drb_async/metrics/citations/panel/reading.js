@@ -131,6 +131,7 @@ function statementsOf({ article, claims }) {
     const [start, end] = claim.end
       ? [toUnits(claim.start), toUnits(claim.end)]
       : quotedAt(article, claim.text);
+    claim.text ||= article.slice(start, end);
     const key = `${start} ${end} ${claim.text}`;
     if (!statements.has(key)) statements.set(key, { start, end, numbers: [], nodes: [] });
     statements.get(key).numbers.push(number);

@@ -1,0 +1,1 @@
+"""Grounding: how much of all that a report asserts its sources support."""

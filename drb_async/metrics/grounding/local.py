@@ -1,0 +1,102 @@
+"""The same choices with the local judge: facts by their form, and repeats by entailment.
+
+Where the form leaves doubt, a line is a statement: a wrong guess then costs the report, and hides no lie.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+
+from drb_async.metrics.citations.local.numbers import numbers
+from drb_async.metrics.citations.words import terms
+from drb_async.metrics.grounding.candidates import Candidate
+from drb_async.metrics.grounding.counting import Selection, has_numbers_of, originals
+from drb_async.metrics.grounding.statements import Outcome
+from drb_async.reports.markdown.sentences import size
+
+Implies = Callable[[Sequence[tuple[str, str]]], Awaitable[list[float]]]
+
+# The share of a line's terms that others must hold, and the model's certainty that they imply it. Taking a
+# line for a repeat lowers the score if it is grounded and raises it if not, so the second takes more proof.
+_GROUNDED, _NOT_GROUNDED = (0.2, 0.5), (0.6, 0.9)
+_LONGEST_LABEL = 8  # words
+
+_SECTION_NUMBER = re.compile(
+    r"^\W*(?:(?:Part|Section|Chapter|Step|Table|Figure) )?(?:\d\d?(?:\.\d\d?)*\b|.{1,3}、)"
+)
+_VERB = re.compile(
+    r"\b(?:is|are|was|were|has|have|had|will|can|did|does|fell|rose|grew|won|lost|sank|broke|made|took)\b"
+    r"|(?<=\w )(?!based|related)\w{2,}ed\b|[了是已曾]",
+    re.IGNORECASE,
+)
+_NO_ASSERTION = re.compile(
+    r"(?:(?:This|The following|The next) (?:report|section|table|overview|analysis|review)|Below|Here) "
+    r"|(?:I|We) (?:recommend|suggest|advise|propose|hope|will)\b|(?:Let me|Let's|Please|Consider) "
+    r"|(?:[\w'-]+ ){1,5}(?:should|ought to) (?!have\b|be noted|know|note)"
+    r"|(?:In my (?:opinion|view),?|(?:I|We) (?:think|feel|believe|find)(?: that)?) (?:\w+ ){1,5}"
+    r"(?:beautiful|ugly|impressive|interesting|fascinating|remarkable|important|promising|good|bad)\W*$"
+    r"|本(?:报告|文|节|章)|以下|下表|建议"
+)
+_FURTHER_CLAUSE = re.compile(
+    r"\b(?:that|which|who|because|since|as|after|given|how|why|when)\b|[:;] ?\w|因为|由于"
+)
+
+
+def asserts_a_fact(candidate: Candidate) -> bool:
+    text = candidate.text
+    is_title = candidate.kind == "heading" or (
+        candidate.kind == "text" and size(text) <= _LONGEST_LABEL and not text.endswith((".", "。", "!"))
+    )
+    if is_title:
+        text = _SECTION_NUMBER.sub("", text)
+    kinds = {number.kind for number in numbers(text) if not number.spelled}
+    if candidate.kind == "row" or "amount" in kinds:
+        return True
+    if text.endswith("?"):
+        return bool(kinds) or " that " in text
+    if is_title:
+        return size(text) > 2 and bool(_VERB.search(text))
+    opening = _NO_ASSERTION.match(text)
+    return not opening or bool(kinds or _FURTHER_CLAUSE.search(text, opening.end()))
+
+
+async def select(implies: Implies, found: Sequence[Candidate], outcomes: Sequence[Outcome]) -> Selection:
+    no_fact = {n for n, one in enumerate(found) if outcomes[n] != "contradicted" and not asserts_a_fact(one)}
+    facts = sorted({*originals(found, outcomes, [n for n in range(len(found)) if n not in no_fact]).values()})
+    tests = list(_tests(found, outcomes, facts))
+    repeats: dict[int, list[int]] = {}
+    for (place, others, _), certainty in zip(tests, await implies([test[2] for test in tests]), strict=True):
+        if certainty > (_GROUNDED if outcomes[place] == "grounded" else _NOT_GROUNDED)[1]:
+            repeats.setdefault(place, others)
+    return Selection(no_fact, repeats)
+
+
+def _tests(
+    found: Sequence[Candidate], outcomes: Sequence[Outcome], facts: Sequence[int]
+) -> Iterator[tuple[int, list[int], tuple[str, str]]]:
+    """A line, others that it may repeat, and the premise and hypothesis that would show it."""
+    own = {place: set(terms(found[place].text)) for place in facts}
+    holders = defaultdict(list)
+    for place in facts:
+        for term in own[place]:
+            holders[term].append(place)
+
+    def closest(place: int, wanted: set[str]) -> list[int]:
+        shared = Counter(n for term in wanted for n in holders[term] if n != place)
+        rivals = (n for n in shared if outcomes[place] != "grounded" or outcomes[n] == "grounded")
+        return sorted(rivals, key=lambda n: (-shared[n], n))[:2]
+
+    for place in facts:
+        line, grounded = found[place], outcomes[place] == "grounded"
+        least = (_GROUNDED if grounded else _NOT_GROUNDED)[0] * len(own[place])
+        near = closest(place, own[place])
+        groups = [[n] for n in near]
+        if near and len(rest := own[place] - own[near[0]]) > 1:
+            groups += [[near[0], n] for n in closest(place, rest)[:1]]
+        for others in groups:
+            held = own[place] & set().union(*(own[n] for n in others))
+            if len(held) >= least and has_numbers_of(line, [found[n] for n in others]):
+                premise = " ".join(f"{found[n].context} {found[n].text}".strip() for n in others)
+                yield place, others, (premise, f"{line.context} {line.text}".strip())
+                if grounded and others[0] < place and len(others) == 1:
+                    yield place, others, (line.text, found[others[0]].text)  # the same with filler added
