@@ -65,7 +65,8 @@ async def examine(
             async for finding in _judge(model, methods, settings, trial):
                 yield finding
         except UsageError as error:
-            yield Finding(str(model), "fails", str(error))
+            if str(error) not in (finding.text for finding in found):
+                yield Finding(str(model), "fails", str(error))
 
 
 async def _judge(model: Model, methods: Methods, settings: Settings, trial: Trial) -> AsyncIterator[Finding]:
@@ -98,11 +99,7 @@ async def _fetchers(settings: Settings, urls: list[str], trial: Trial) -> list[F
     except UsageError as error:
         return [Finding("fetcher", "fails", str(error))]
     if not urls:
-        return [
-            Finding(
-                "fetcher", "note", "not tried, since the first reports cite no page that is still to fetch"
-            )
-        ]
+        return [Finding("fetcher", "note", "not tried, since no cited page was found that is still to fetch")]
     ways = {}
     if setup.uses_jina(
         settings

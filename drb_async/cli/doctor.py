@@ -1,5 +1,6 @@
 """`doctor`."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -28,5 +29,7 @@ async def _doctor(settings: Settings, watch: Watch) -> int:
             text = without_keys(finding.text).replace("\n", "\n      ")
             show(f"{_MARKS[finding.state]}  {finding.subject}: {text}")
     verdict = f"{failed} thing(s) to mend before you run." if failed else "Nothing failed."
-    show("", f"{verdict} This cost at most ${trial.spent / MICRO:.3f}, which no --out counts.")
+    show(
+        "", f"{verdict} This cost at most ${math.ceil(trial.spent / 1000) / 1000:.3f}, which no --out counts."
+    )
     return BAD_USAGE if failed else COMPLETE
