@@ -89,5 +89,5 @@ def report_source(settings: Settings, reports: InMemory | None) -> ReportSource:
     if reports is not None:
         return list(reports_from_memory(reports, fields)).__iter__
     paths = settings.reports or default_paths()
-    find_agents(paths)  # a misspelt path is refused before --out is created
+    find_agents(paths, fields.article)  # a misspelt path is refused before --out is created
     return partial(read_reports, paths, fields)

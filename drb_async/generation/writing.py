@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from drb_async.errors import Cause, Unfinished
 from drb_async.generation.files import Agent, Row
-from drb_async.generation.links import with_links
 from drb_async.judges.judge import Judge
 from drb_async.judges.tokens import MOST_OUTPUT
 from drb_async.judges.wire import Request, Researched
@@ -16,6 +15,7 @@ from drb_async.records.calls import Job
 from drb_async.records.identity import public_id
 from drb_async.records.reports import Origin, Task
 from drb_async.records.scores import Model
+from drb_async.reports.links import with_links
 from drb_async.reports.markdown.limits import refusal
 
 _INSTRUCTIONS = Path(__file__).with_name("report.txt").read_text("utf-8")

@@ -3,11 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from drb_async.errors import UsageError
 
@@ -15,8 +17,17 @@ ID = ("id", "task_id", "question_id", "query_id", "qid")
 PROMPT = ("prompt", "question", "query")
 ARTICLE = ("article", "response", "report")
 MAX_NESTING = 100
+MAX_FILE_BYTES = 2_000_000_000
+# A row may hold a whole trace of tool calls beside its report, and JSON spells a Chinese character in six.
+MAX_ROW_CHARACTERS = 100_000_000
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_WORDS = re.compile(r"[^\W\d]{2},? [^\W\d]|[\u3040-\u9fff]{4}")
+_NO_ANSWER = ("user", "human", "system", "developer", "tool", "reasoning", "thinking")
+_NO_REPORT = re.compile(
+    r"(?i)^(input|request|model|title|name|topic|status|sources|citations|tools?|tool_calls|search_results)$"
+    r"|error|exception|traceback|instruction|system|reason|thinking|explanation|criteri|rubric|reference|description"
+)
 _KINDS = {dict: "an object", list: "a list", bool: "true or false", int: "a number", float: "a number"}
 
 
@@ -24,6 +35,27 @@ _KINDS = {dict: "an object", list: "a list", bool: "true or false", int: "a numb
 def field_key(name: str) -> str:
     """Makes one name of "Task ID", "task_id" and "taskId"."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).casefold()
+
+
+def at(value: Any, *path: object) -> Any:
+    """What lies down a path of names and positions, or None."""
+    for step in path:
+        if isinstance(value, list | tuple) and re.fullmatch(r"-?[0-9]{1,9}", text := str(step)):
+            value = value[int(text)] if -len(value) <= int(text) < len(value) else None
+        elif isinstance(value, Mapping) and isinstance(step, str):
+            spelled = (name for name in value if field_key(str(name)) == field_key(step))
+            value = value.get(step if step in value else next(spelled, step))
+        else:
+            return None
+    return value
+
+
+def decoded(value: Any) -> Any:
+    """A table's cell holds a list or an object as JSON."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value, strict=False)
+    return value
 
 
 def clean_text(text: str) -> str:
@@ -60,13 +92,27 @@ class Row(Struct, frozen=True):
 
     place: str  # "a.jsonl, line 41"
     fields: dict[str, Any]
+    given: Any = None  # before cleaning, which would move the text under an annotation's offsets
 
     @classmethod
     def of(cls, place: str, value: object) -> Self:
         if not isinstance(value, Mapping):
             kind = "null" if value is None else _KINDS.get(type(value), "text")
             raise UsageError(f'{place}: a row is an object such as {{"id": 1, ...}}, and this is {kind}.')
-        return cls(clean_text(place), _clean(value, place))
+        return cls(clean_text(place), _clean(value, place), value)
+
+    def with_paths(self, names: Iterable[str | None]) -> Self:
+        """With a field for each dotted path, such as "messages.-1.content", that leads somewhere."""
+        paths = [name for name in names if name and "." in name and self.find(name) is None]
+        found = {path: value for path in paths if (value := self.original(path)) is not None}
+        return replace(self, fields=self.fields | _clean(found, self.place)) if found else self
+
+    def original(self, path: str) -> Any:
+        """The value of a field or a dotted path as it was saved."""
+        if (value := at(self.given, path)) is not None:
+            return value
+        first, *rest = path.split(".")
+        return at(decoded(at(self.given, first)), *rest)
 
     def find(self, *names: str, option: str = "") -> str | None:
         """The field's name as this row spells it. The first name wins; two aliases must agree."""
@@ -100,7 +146,7 @@ class Row(Struct, frozen=True):
         value = (self.require if required else self.get)(*names, option=option)
         if isinstance(value, dict | list | bool):
             kind = "true or false" if isinstance(value, bool) else _KINDS[type(value)]
-            other = f", or name another field with {option}" if option else ""
+            other = f", or {self._choice(names[0], option)}" if option else ""
             raise UsageError(f'{self.place}: "{self.find(*names)}" is {kind}. Make it text{other}.')
         return "" if value is None else str(value)
 
@@ -117,21 +163,35 @@ class Row(Struct, frozen=True):
     def nested(self, *names: str) -> Any:
         """A list or an object, which a CSV cell holds as JSON. Any other value comes back as it is."""
         value = self.get(*names)
-        if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-            try:
-                return _clean(json.loads(value, strict=False), self.place)
-            except (ValueError, RecursionError):
-                pass
-        return value
+        return _clean(decoded(value), self.place) if isinstance(value, str) else value
 
     def missing(self, name: str, option: str = "") -> UsageError:
         names = [found[:40] for found in self.fields]
         found = ", ".join(names[:20]) + (", ..." if names[20:] else "")
         way_out = "Add the field, or rename the one that holds it."
         if option:
-            taken = set(map(field_key, ID + PROMPT + ARTICLE))
-            texts = {n: v for n, v in self.fields.items() if isinstance(v, str) and field_key(n) not in taken}
-            likely = max(texts, key=lambda n: len(texts[n]), default="NAME")
-            spelled = f'"{likely}"' if " " in likely else likely
-            way_out = f"Rename the field, or pass {option} {spelled}."
+            way_out = f"Rename the field, or {self._choice(name, option)}."
         return UsageError(f'{self.place}: no "{name}" field (found: {found or "none"}).\n{way_out}')
+
+    def _choice(self, name: str, option: str) -> str:
+        if likely := self.likely(name):
+            return f'pass {option} "{likely}"' if " " in likely else f"pass {option} {likely}"
+        return f"name it with {option}, which takes a path such as result.text"
+
+    def likely(self, name: str) -> str | None:
+        """The path of the longest prose that has no other meaning."""
+        texts = dict(_prose(self.fields, ()))
+        taken = set(map(field_key, ID + PROMPT + (ARTICLE if name != "article" else ())))
+        paths = [path for path in texts if field_key(path[-1]) not in taken]
+        return ".".join(max(paths, key=texts.__getitem__)) if paths else None
+
+
+def _prose(value: object, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], int]]:
+    if isinstance(value, str) and _WORDS.search(value[:500]):
+        yield path, len(value)
+    elif isinstance(value, list):
+        # Conversations differ in length, and end with the answer.
+        yield from _prose(value[-1], (*path, "-1")) if value else ()
+    elif isinstance(value, dict) and (value.get("role") or value.get("type")) not in _NO_ANSWER:
+        for name, item in value.items():
+            yield from () if _NO_REPORT.search(name) else _prose(item, (*path, name))

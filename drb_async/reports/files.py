@@ -1,5 +1,6 @@
 """Reports from files and from memory, checked in the same way."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
@@ -7,15 +8,18 @@ from pathlib import Path
 from typing import Any, Self
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from drb_async.errors import UsageError
 from drb_async.records.identity import task_key
 from drb_async.records.reports import Origin, Report
-from drb_async.reports.agents import AgentNames, find_agents, is_markdown
+from drb_async.reports.agents import AgentNames, find_agents, is_text
 from drb_async.reports.documents import DOCUMENTS, read_documents
-from drb_async.reports.fields import ARTICLE, ID, PROMPT, Row, clean_id, clean_text, field_key
+from drb_async.reports.fields import ARTICLE, ID, PROMPT, Row, at, clean_id, clean_text, field_key
+from drb_async.reports.logs import EPOCH
 from drb_async.reports.markdown.limits import refusal
-from drb_async.reports.rows import read_lines, read_rows, read_whole
+from drb_async.reports.rows import MAX_JSON_CHARACTERS, read_lines, read_rows, read_whole
+from drb_async.reports.saved import unpacked
 from drb_async.reports.sources import SOURCES, with_sources
 from drb_async.settings import Settings
 
@@ -54,34 +58,56 @@ def default_paths() -> list[Path]:
 def read_reports(paths: Sequence[Path], fields: Fields) -> Iterator[Report]:
     """Agent by agent. Agents in Markdown come last: their ids may mean tasks that the others spell out."""
     reader = _Reader(fields)
-    for agent, files in sorted(find_agents(paths).items(), key=lambda found: is_markdown(found[1][0])):
+    agents = find_agents(paths, fields.article)
+    for agent, files in sorted(agents.items(), key=lambda found: any(map(is_text, found[1]))):
         yield from _agent_reports(reader, agent, files)
     reader.finish()
 
 
 def read_report(path: Path, fields: Fields | None = None) -> Report:
     """The one report in a file of any kind. It needs no id and no prompt."""
-    reader = _Reader(fields or Fields(), alone=True)
-    report, *others = islice(_agent_reports(reader, clean_text(path.stem), [path]), 2)
+    reader = _Reader(fields or Fields())
+    report, *others = islice(_agent_reports(reader, clean_text(path.stem), {path: path.stem}), 2)
     if others:
         raise UsageError(f"{path}: the file holds several reports. Give one, or score them all with `run`.")
     reader.finish()
     return report
 
 
-def _agent_reports(reader: "_Reader", agent: str, files: Sequence[Path]) -> Iterator[Report]:
+def _agent_reports(reader: "_Reader", agent: str, files: dict[Path, str]) -> Iterator[Report]:
     fields = reader.fields
     columns = [*ID, *PROMPT, *ARTICLE, *filter(None, (fields.id, fields.prompt, fields.article))]
     documents = [path for path in files if path.suffix.lower() in DOCUMENTS]
     converted = dict(zip(documents, read_documents(documents), strict=True))
-    for path in files:
-        if is_markdown(path):
+    for path, name in files.items():
+        id = clean_id(clean_text(name))
+        if is_text(path):
             text = converted.get(path) or read_whole(path, read_lines(path), MAX_REPORT_CHARACTERS, _SHORTEN)
-            text, id = clean_text(text), clean_id(clean_text(path.stem))
-            yield reader.checked(Report(agent, id, "", text if text.strip() else "", place=str(path)))
-        else:
-            rows = _some(read_rows(path, columns), f"{path}: the file holds no reports")
-            yield from (reader.report(agent, row) for row in rows)
+            text = clean_text(text)
+            report = Report(agent, id, "", text if text.strip() else "", place=str(path))
+            yield reader.checked(report if name == path.stem else _with_sources_beside(report, path))
+            continue
+        rows = _some(read_rows(path, columns), f"{path}: the file holds no reports")
+        head = list(islice(rows, 2))
+        for row in chain(head, rows):
+            # Each repeat of a task is ranked as an agent of its own.
+            epoch = row.integer(EPOCH) or 1
+            yield reader.report(
+                agent if epoch == 1 else f"{agent}-epoch-{epoch}", row, "" if head[1:] else id
+            )
+
+
+def _with_sources_beside(report: Report, path: Path) -> Report:
+    """A task's folder may hold the list that the report's markers count through."""
+    for name in ("sources", "citations", "references"):
+        if (file := path.with_name(f"{name}.json")).is_file():
+            try:
+                listed = json.loads(read_whole(file, read_lines(file), MAX_JSON_CHARACTERS, "Remove it."))
+            except (ValueError, RecursionError):
+                raise UsageError(f"{file}: not valid JSON. Mend or remove this list of sources.") from None
+            row = Row.of(str(file), {"sources": at(listed, name) or listed})
+            return with_sources(report, row, None)
+    return report
 
 
 def reports_from_memory(
@@ -124,21 +150,27 @@ def _numbered(place: str, items: object) -> Iterator[Row]:
 
 
 class _Reader:
-    def __init__(self, fields: Fields, *, alone: bool = False) -> None:
-        self.fields, self._alone = fields, alone
+    def __init__(self, fields: Fields) -> None:
+        self.fields = fields
         self._places: dict[tuple[str, str], str] = {}
         self._unseen = {kind: name for kind in Fields.__struct_fields__ if (name := getattr(fields, kind))}
         self._prompted: dict[tuple[str, bool], str] = {}
         self._first: Row | None = None
 
-    def report(self, agent: str, row: Row) -> Report:
+    def report(self, agent: str, row: Row, file_id: str = "") -> Report:
+        """`file_id` is what the file's name gives, if this is its only row."""
         self._first = self._first or row
+        chosen = astuple(self.fields)
+        row = row.with_paths(chosen)
         self._unseen = {kind: name for kind, name in self._unseen.items() if row.find(name) is None}
+        names = _names(row, self.fields.article, ARTICLE)
+        row = unpacked(row, names, chosen, file_id)
         names = _names(row, self.fields.article, ARTICLE)
         article = row.text(*names, option="--article-field", required=True)
         prompt = self._prompt(row, names)
         id = row.id(*_names(row, self.fields.id, ID), option="--id-field")
-        if not (id or prompt or self._alone):
+        id = id if id or prompt else file_id
+        if not (id or prompt):
             raise UsageError(
                 f"{row.place}: the report has neither an id nor a prompt.\n"
                 "Add one, or name its field with --id-field or --prompt-field."

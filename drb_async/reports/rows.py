@@ -1,4 +1,4 @@
-"""The one place that turns a user's JSONL, JSON or CSV file into rows."""
+"""The one place that turns a user's file of data into rows."""
 
 import csv
 import json
@@ -8,11 +8,14 @@ from itertools import chain, islice
 from pathlib import Path
 
 from drb_async.errors import UsageError
-from drb_async.reports.fields import Row, field_key
+from drb_async.reports.fields import MAX_FILE_BYTES, MAX_ROW_CHARACTERS, Row, field_key
+from drb_async.reports.logs import archive_rows, is_log, log_rows, parquet_rows
+from drb_async.reports.replies import is_conversation, read_reply
 
 __all__ = ["DATA_SUFFIXES", "Row", "read_lines", "read_rows", "read_whole"]
 
-DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
+DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".eval", ".parquet")
+_PACKED = {".eval": archive_rows, ".parquet": parquet_rows}
 MAX_JSON_CHARACTERS = 200_000_000
 _EXCEL_CELL = 32_767
 _HEADER_WITHIN = 20
@@ -21,21 +24,21 @@ _DELIMITERS = ",;\t|"
 _JSON = json.JSONDecoder(strict=False)
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff\0\x1a]*")
 
-MAX_FILE_BYTES = 2_000_000_000
-# A row may hold a whole trace of tool calls beside its report, and JSON spells a Chinese character in six.
-MAX_ROW_CHARACTERS = 100_000_000
 
 _NOT_TEXT = {
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), 'Save it as "CSV UTF-8".'),
     **dict.fromkeys((".docx", ".pdf", ".html", ".htm"), "Rows are needed here: give JSONL, JSON or CSV."),
     **dict.fromkeys((".doc", ".rtf", ".odt", ".pages", ".mhtml"), "Save it as DOCX or Markdown."),
     **dict.fromkeys((".zip", ".gz", ".bz2", ".xz", ".zst", ".tar", ".tgz"), "Unpack it first."),
-    **dict.fromkeys((".parquet", ".arrow", ".pkl"), "Export it as JSONL."),
+    **dict.fromkeys((".arrow", ".pkl"), "Export it as JSONL."),
 }
 
 
 def read_rows(path: Path, columns: Collection[str] = ()) -> Iterator[Row]:
     """Streams JSONL and CSV. Any of `columns` tells a CSV file's header from a title above it."""
+    if (suffix := path.suffix.lower()) in _PACKED:
+        yield from _PACKED[suffix](path)
+        return
     lines = read_lines(path)
     head = []
     for line in lines:
@@ -45,7 +48,6 @@ def read_rows(path: Path, columns: Collection[str] = ()) -> Iterator[Row]:
     else:
         return
     first, lines = head[-1].strip(), chain(head, lines)
-    suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv") or not (suffix in DATA_SUFFIXES or first.startswith(("{", "["))):
         yield from _table(path, lines, {field_key(column) for column in columns})
     elif first.startswith("[") or first.endswith(("{", "[")) or (first[-1] == "," and first[-2:] != "},"):
@@ -71,9 +73,13 @@ def _json(path: Path, text: str, line: int) -> Iterator[Row]:
             raise UsageError(
                 f"{path}, line {line}: the JSON nests too deep or has an endless number. Remove that row."
             ) from None
-        if isinstance(value, dict) and len(value) == 1:
+        if is_conversation(value):
+            value = {"messages": value}
+        elif isinstance(value, dict) and len(value) == 1 and not read_reply(value):
             value = next((only for only in value.values() if isinstance(only, list)), value)
-        if isinstance(value, list):
+        if is_log(value):
+            yield from log_rows(path, value)
+        elif isinstance(value, list):
             yield from (Row.of(f"{path}, item {number}", item) for number, item in enumerate(value, 1))
         else:
             yield Row.of(f"{path}, line {line}", value)

@@ -86,7 +86,7 @@ def test_a_blank_article_is_an_empty_report(article):
         ([ROW | {"article": ["x"]}], '"article" is a list'),
         ([ROW | {"article": "x" * 5_000_001}], "over the limit of 5,000,000"),
         ([ROW | {"article": ">" * 500}], "a.jsonl, line 1: .*deep"),
-        ([{"article": "x"}], "neither an id nor a prompt"),
+        ([{"article": "x"}] * 2, "neither an id nor a prompt"),
         ([], "holds no reports"),
     ],
 )

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drb_async.generation.links import with_links
 from drb_async.judges.wire import Annotation, CitedText
 from drb_async.records.identity import page_url
+from drb_async.reports.links import with_links
 from drb_async.reports.markdown.extraction import extract
 from tests.fakes.provider_responses import cited
 

@@ -1,0 +1,224 @@
+"""The report in a saved API reply or conversation, which is known by its shape."""
+
+import re
+from collections.abc import Iterator
+from itertools import dropwhile, groupby
+from typing import Any
+
+from msgspec import Struct
+
+from drb_async.judges.wire import Annotation, CitedText
+from drb_async.reports.fields import at
+from drb_async.reports.links import with_links
+
+# What batch results, asynchronous jobs and agent frameworks put around a reply.
+_ENVELOPES = ("response", "body", "result", "message", "output", "values", "outputs")
+_UNFINISHED = ("failed", "errored", "cancelled", "canceled", "expired", "queued", "in_progress", "created")
+_ASSISTANT, _USER = ("assistant", "ai", "model", "role_assistant"), ("user", "human")
+_TEXT = ("text", "output_text", "input_text", None)
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
+_LONGEST_ASIDE = 400
+
+
+class Reply(Struct, frozen=True):
+    article: str = ""
+    sources: list[Any] = []  # what markers such as [1] count through
+    prompt: str = ""
+    failure: str = ""  # why the service gave no answer
+
+
+def read_reply(value: Any, depth: int = 0) -> Reply | None:
+    """None for what is no reply, message, list of messages or list of content blocks."""
+    if isinstance(value, list) and value:
+        if all(map(_role, value)):
+            return _conversation(value)
+        kinds = [at(item, "type") for item in value]
+        if "message" in kinds:
+            return _items(value)
+        return _reply(_blocks(value)) if "text" in kinds or "output_text" in kinds else None
+    if not isinstance(value, dict) or depth > 4:
+        return None
+    inner = (read_reply(at(value, name), depth + 1) for name in (*_ENVELOPES, "messages"))
+    found = _whole(value) or next(filter(None, inner), None)
+    return Reply(failure=failure) if (failure := _failure(value, found, depth)) else found
+
+
+def is_conversation(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(_role, value))
+
+
+def with_annotations(article: str, annotations: Any) -> str:
+    """For annotations that were saved beside the text. A list of plain sources changes nothing."""
+    placed = [one for one in _list(annotations) if _offsets(one)]
+    return with_links([_cited(article, placed)]) if placed else article
+
+
+def prompt_in(value: Any) -> str:
+    """The first thing that the user said."""
+    if isinstance(value, str):
+        return value
+    said = (at(one, "content") or at(one, "parts") for one in _list(value) if _role(one) in _USER)
+    return "\n".join(part.text for part in _blocks(next(said, None)))
+
+
+def _whole(reply: dict[str, Any]) -> Reply | None:
+    listed = _list(at(reply, "citations")) or _list(at(reply, "search_results"))
+    in_bytes = "gemini" in str(at(reply, "model"))
+    for choices in ("choices", "outputs"):
+        if isinstance(message := at(reply, choices, -1 if choices == "outputs" else 0, "message"), dict):
+            return _reply(_message(message, in_bytes), listed)
+    if isinstance(candidate := at(reply, "candidates", 0), dict) and (
+        at(candidate, "content", "parts") or at(candidate, "finish_reason")
+    ):
+        return _reply([_grounded(candidate)])
+    output = _list(at(reply, "output"))
+    if at(reply, "object") == "response" or any(at(item, "type") == "message" for item in output):
+        return _items(output, listed)
+    if blocks := _interaction(reply):
+        return _reply(_blocks(blocks, in_bytes=True), prompt=prompt_in(at(reply, "input")))
+    return _reply(_message(reply), listed) if _role(reply) in _ASSISTANT else None
+
+
+def _failure(reply: dict[str, Any], found: Reply | None, depth: int) -> str:
+    status = str(at(reply, "status") or at(reply, "type")).lower()
+    error = at(reply, "error", "message") or at(reply, "error", "error", "message")
+    if status in _UNFINISHED and (found or depth or at(reply, "object")):
+        return f"{status}: {error}" if error else status
+    return str(error) if error and not (found and found.article) else ""
+
+
+def _interaction(reply: dict[str, Any]) -> list[Any]:
+    steps = [step for step in _list(at(reply, "steps")) if at(step, "type") == "model_output"]
+    blocks = [block for step in steps for block in (*_list(at(step, "content")), {"type": "end"})]
+    outputs = _list(at(reply, "outputs"))
+    return blocks or (outputs if any(at(block, "type") == "text" for block in outputs) else [])
+
+
+def _items(items: list[Any], listed: list[Any] | None = None) -> Reply:
+    said = [one for one in items if at(one, "type") == "message" and _role(one) not in _USER]
+    parts = [part for one in said if at(one, "phase") != "commentary" for part in _message(one)]
+    results = [r for one in items if at(one, "type") == "search_results" for r in _list(at(one, "results"))]
+    return _reply(parts, listed or results, prompt_in(items))
+
+
+def _conversation(messages: list[Any]) -> Reply | None:
+    answers = [message for message in messages if _role(message) in _ASSISTANT]
+    if not answers:
+        return None
+    return _reply(_message(answers[-1]), _list(at(answers[-1], "citations")), prompt_in(messages))
+
+
+def _role(message: Any) -> str:
+    kind = at(message, "type")
+    role = at(message, "role") or (kind if kind in ("ai", "human", "system", "tool") else "")
+    is_message = isinstance(message, dict) and not {"content", "parts", "tool_calls"}.isdisjoint(message)
+    return role.lower() if isinstance(role, str) and is_message else ""
+
+
+def _message(message: Any, in_bytes: bool = False) -> list[CitedText]:
+    content = at(message, "content") or at(message, "parts")
+    if isinstance(content, str):
+        annotations = _list(at(message, "annotations")) or _list(at(message, "citations"))
+        return [_cited(content, annotations)]
+    return _blocks(content, in_bytes)
+
+
+def _blocks(blocks: Any, in_bytes: bool = False) -> list[CitedText]:
+    """Neighbouring blocks of text are one text, which was cut where a citation starts or ends."""
+    if isinstance(blocks, str):
+        return [CitedText(blocks)]
+    parts = []
+    for is_text, run in groupby(_list(blocks), _is_text):
+        text, annotations = "", []
+        for block in run if is_text else ():
+            own = _list(at(block, "annotations")) or _list(at(block, "citations"))
+            cited = _cited(at(block, "text"), own, in_bytes)
+            if text and at(block, "type") == "output_text":
+                text += "\n\n"
+            annotations += [
+                Annotation(len(text) + one.start, len(text) + one.end, one.url) if one.end else one
+                for one in cited.annotations
+            ]
+            text += cited.text
+        parts += [CitedText(text, tuple(annotations))] if text.strip() else []
+    return parts
+
+
+def _is_text(block: Any) -> bool:
+    return isinstance(at(block, "text"), str) and at(block, "type") in _TEXT and not at(block, "thought")
+
+
+def _cited(text: str, annotations: list[Any], in_bytes: bool = False) -> CitedText:
+    found = []
+    for one in annotations:
+        if url := _url(one):
+            # One that quotes its source covers its whole block. One with no place at all is only listed.
+            start, end = _offsets(one) or (0, 0)
+            if in_bytes:
+                start, end = _code_points(text, start), _code_points(text, end)
+            whole = not end and isinstance(at(one, "cited_text"), str)
+            found.append(Annotation(start, len(text) if whole else end, url))
+    return CitedText(text, tuple(found))
+
+
+def _url(source: Any) -> str:
+    holders = (source, *(at(source, name) for name in ("url_citation", "web_citation", "x_citation", "web")))
+    urls = (at(holder, name) for holder in holders for name in ("url", "uri", "source"))
+    return next((url for url in (source, *urls) if isinstance(url, str) and "://" in url), "")
+
+
+def _offsets(annotation: Any) -> tuple[int, int] | None:
+    """Protocol buffers leave out a start of 0."""
+    holder = at(annotation, "url_citation") or annotation
+    start, end = at(holder, "start_index") or 0, at(holder, "end_index")
+    if len(pair := _list(at(holder, "cited_text"))) == 2:
+        start, end = pair
+    return (start, end) if isinstance(start, int) and isinstance(end, int) and end else None
+
+
+def _code_points(text: str, offset: int) -> int:
+    encoded = text.encode(errors="replace")
+    return len(encoded[:offset].decode(errors="ignore")) + max(0, offset - len(encoded))
+
+
+def _grounded(candidate: dict[str, Any]) -> CitedText:
+    """A segment counts bytes, from the start of its part. Where it quotes its words, those decide."""
+    texts = [at(part, "text") if _is_text(part) else "" for part in _list(at(candidate, "content", "parts"))]
+    text, grounding = "".join(texts), at(candidate, "grounding_metadata")
+
+    def annotations() -> Iterator[Annotation]:
+        for support in _list(at(grounding, "grounding_supports")):
+            segment = at(support, "segment")
+            part = at(segment, "part_index")
+            base = len("".join(texts[: part if isinstance(part, int) else 0]))
+            start, end = (base + _code_points(text[base:], n) for n in _offsets(segment) or (0, 0))
+            words = at(segment, "text")
+            if isinstance(words, str) and words != text[start:end] and words in text and words:
+                places = (found.start() for found in re.finditer(re.escape(words), text))
+                start = min((abs(place - start), place) for place in places)[1]
+                end = start + len(words)
+            for index in _list(at(support, "grounding_chunk_indices")):
+                chunk = at(grounding, "grounding_chunks", index)
+                yield Annotation(
+                    start, end, _url(at(chunk, "retrieved_context") or at(chunk, "maps") or chunk)
+                )
+
+    return CitedText(text, tuple(annotations()))
+
+
+def _reply(parts: list[CitedText], listed: list[Any] | None = None, prompt: str = "") -> Reply:
+    # "I will search for that" is said before the report, and is no part of it.
+    parts = [
+        *dropwhile(lambda p: not p.annotations and len(p.text) < _LONGEST_ASIDE, parts[:-1]),
+        *parts[-1:],
+    ]
+    annotations = [one for part in parts for one in part.annotations]
+    sources = [{"id": at(one, "id"), "url": _url(one)} for one in listed or ()]
+    if not any(one.end for one in annotations):
+        sources = sources or [{"url": one.url} for one in annotations]
+        parts = [CitedText(part.text) for part in parts]
+    return Reply(_THINKING.sub("", with_links(parts)), sources, prompt)
+
+
+def _list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else []
