@@ -37,6 +37,7 @@ class Cause(StrEnum):
     CUT_OFF = "cut_off"  # even at the highest output limit, so it is not bought again
     TOO_EXPENSIVE = "too_expensive"  # an outsized report, which would take the budget from the others
     OWN_METRIC = "own_metric"  # the user's function raised an exception
+    OWN_AGENT = "own_agent"  # the user's agent gave no report
     INTERNAL = "internal"  # a fault of this program; the log has the traceback
 
 

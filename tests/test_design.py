@@ -26,7 +26,7 @@ LAYERS = (
     {"judges", "web"},
     {"hub"},
     {"store"},
-    {"config"},
+    {"config", "user_code"},
     {"settings"},
     {"records", "keys"},
     {"errors"},

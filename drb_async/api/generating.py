@@ -1,8 +1,11 @@
-"""Having a model write reports, through the cap and the cache of the --out that will judge them."""
+"""Having reports written. A model's go through the cap and the cache of the --out that will judge them."""
 
+import asyncio
 import dataclasses
+import logging
 import math
 import re
+import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from sqlite3 import Connection
@@ -16,18 +19,21 @@ from drb_async.benchmarks import Progress as Downloading
 from drb_async.benchmarks import checkout_of, read_task_file
 from drb_async.config import load_settings
 from drb_async.errors import Cause, Unfinished, UsageError
-from drb_async.generation import files
+from drb_async.generation import calling, files
 from drb_async.generation.files import Agent, Row
+from drb_async.generation.own import OwnAgent, waiting_folder
 from drb_async.generation.writing import request_for, write_reports
 from drb_async.hub.hub import Hub
-from drb_async.judges.concurrency import each
+from drb_async.judges.concurrency import attempt, each
 from drb_async.judges.judge import Judge
 from drb_async.judges.models import parse_model
 from drb_async.judges.providers import provider_of
+from drb_async.judges.providers.compatible import Compatible
 from drb_async.records.calls import MICRO
 from drb_async.records.identity import digest, task_key
 from drb_async.records.reports import Task
 from drb_async.records.scores import Model
+from drb_async.reports.agents import AgentNames
 from drb_async.settings import Settings
 from drb_async.store import notes
 from drb_async.store.listing import StoredTask
@@ -37,7 +43,9 @@ from drb_async.sweep.intake import remembered_tasks_file
 from drb_async.sweep.order import select
 from drb_async.sweep.session import working_in
 
+log = logging.getLogger(__name__)
 DEPTH, DEEPEST = 10, 1_000
+OWN_CONCURRENCY = 8
 # A call that we give up on stays charged at its worst case, and deep research can take most of an hour.
 TIMEOUT = 3600.0
 
@@ -45,7 +53,7 @@ TIMEOUT = 3600.0
 class Assignment(Struct, frozen=True):
     """What `generate` is asked for."""
 
-    model: Model
+    writer: Model | calling.Caller
     agents: tuple[Agent, ...]  # the deepest last
     folder: Path
     settings: Settings
@@ -53,30 +61,56 @@ class Assignment(Struct, frozen=True):
 
 def read_assignment(options: Mapping[str, Any]) -> Assignment:
     """Refuses what it can before anything is created or bought."""
-    own = ("model", "depth", "to")
+    own = ("model", "agent", "command", "name", "depth", "to")
     settings = load_settings({name: value for name, value in options.items() if name not in own})
     timeout = settings.timeout if "timeout" in options else max(TIMEOUT, settings.timeout)
-    if "model" not in options:
-        raise UsageError("`generate` needs a model.\nName one, as in --model openai:gpt-5.4-mini.")
-    # drb.toml's effort is the judge's. With none given, a writer thinks as hard as the RACE judge.
-    effort = settings.effort if "effort" in options else None
-    model = parse_model(options["model"], effort, "small" if effort else "large", settings)
-    provider = provider_of(model, settings)
-    if provider.why_no_search:
-        raise UsageError(
-            f"{model} cannot generate reports: {provider.why_no_search}.\n"
-            "Use an openai: model, or have your own agent write the reports and give them to `run`."
+    writer = _writer(options, settings)
+    if isinstance(writer, Model):
+        kind, unused = "a model with web search", ["name"]
+        agents = tuple(files.agent_of(writer, depth) for depth in _depths(str(options.get("depth", DEPTH))))
+    else:
+        kind, unused = "your own agent", ["depth", "effort", "budget", "tier", "price", "rpm", "tpm"]
+        AgentNames().add(name := options.get("name") or files.file_name(writer.name), "--name")
+        agents = (Agent(name, writer.name),)
+        # drb.toml's concurrency is the judge's.
+        settings = dataclasses.replace(
+            settings, concurrency=settings.concurrency if "concurrency" in options else OWN_CONCURRENCY
         )
-    refuse_batches(settings.tier, "generate")
-    provider.require_all()
-    agents = tuple(files.agent_of(model, depth) for depth in _depths(str(options.get("depth", DEPTH))))
+    if given := [name for name in unused if name in options]:
+        raise UsageError(f"--{given[0]} has no effect on {kind}.\nLeave it out.")
     folder = Path(options.get("to", "reports")).expanduser()
     files.check_writable(folder)
     # A benchmark named here is meant, though drb.toml may name tasks.
     tasks = None if "benchmark" in options and "tasks" not in options else settings.tasks
     return Assignment(
-        model, agents, folder, dataclasses.replace(settings, timeout=timeout, tasks=tasks, example=False)
+        writer, agents, folder, dataclasses.replace(settings, timeout=timeout, tasks=tasks, example=False)
     )
+
+
+def _writer(options: Mapping[str, Any], settings: Settings) -> Model | calling.Caller:
+    if sum(name in options for name in ("agent", "command", "model")) != 1:
+        raise UsageError(
+            "`generate` needs a model or your own agent.\n"
+            'Give one of --model openai:gpt-5.4-mini, --agent mine:research and --command "python agent.py".'
+        )
+    if "model" not in options:
+        return (
+            calling.function(options["agent"]) if "agent" in options else calling.command(options["command"])
+        )
+    # drb.toml's effort is the judge's. With none given, a writer thinks as hard as the RACE judge.
+    effort = settings.effort if "effort" in options else None
+    model = parse_model(options["model"], effort, "small" if effort else "large", settings)
+    provider = provider_of(model, settings)
+    if isinstance(provider, Compatible):
+        return calling.endpoint(provider)
+    if provider.why_no_search:
+        raise UsageError(
+            f"{model} cannot generate reports: {provider.why_no_search}.\n"
+            "Use an openai: model, or your own agent with --agent or --command."
+        )
+    refuse_batches(settings.tier, "generate")
+    provider.require_all()
+    return model
 
 
 def _chosen_tasks(
@@ -126,18 +160,25 @@ async def generate(
         source, tasks = await hub.writer.run(_chosen_tasks, assignment.settings, on_download)
         watch(hub)
         lines = {agent: files.read_lines(agent, assignment.folder, tasks) for agent in assignment.agents}
-        reserved = _worst_case(assignment, tasks) / MICRO
-        reserves = (
-            f"A report at depth {assignment.agents[-1].depth} reserves ${reserved:,.2f} while it is written"
-        )
         names = ", ".join(agent.name for agent in assignment.agents)
-        on_start(f"{len(tasks):,} task(s) from {source[1]}, by {names}.\n{reserves}.")
-        failures = await _buy(hub, assignment, tasks, lines, on_step)
-        ending = list_ending(hub, failures, len(tasks) * len(lines), "reports")
-        if hub.dispatcher.capped and any(failure.cause is Cause.BUDGET for failure in failures):
-            least = math.ceil(hub.ledger.spending.total / MICRO + reserved)
-            advice = f"{reserves}, so the next one needs --budget {least} or more, or a lower --depth."
-            ending = Ending(ending.status, f"{ending.message}\n{advice}")
+        total, made = len(tasks) * len(lines), list[tuple[Agent, Row]]()
+        had = sum(task.key in own for task in tasks for own in lines.values())
+
+        def start(note: str) -> None:
+            on_start(f"{len(tasks):,} task(s) from {source[1]}, by {names}.\n{note}")
+            on_step(Step(had, total, hub.ledger.spending))
+
+        def keep(agent: Agent, row: Row) -> None:
+            made.append((agent, row))
+            on_step(Step(had + len(made), total, hub.ledger.spending))
+
+        lacking = [(task, [agent for agent, own in lines.items() if task.key not in own]) for task in tasks]
+        if isinstance(assignment.writer, Model):
+            failures, ending = await _buy(hub, assignment.writer, assignment, lacking, start, keep)
+        else:
+            failures, ending = await _run_own(hub, assignment.writer, assignment, lacking, start, keep)
+        for agent, row in sorted(made, key=lambda one: (len(str(one[1].id)), str(one[1].id))):
+            lines[agent][task_key(row.prompt)] = msgspec.json.encode(row)
         if failures:
             return Generated(ending, *_set_aside(assignment, tasks, lines), source)
         # Read again: someone may have edited the files during the night.
@@ -148,33 +189,67 @@ async def generate(
                 for agent, own in lines.items()
             },
         )
+        shutil.rmtree(waiting_folder(assignment.settings.out, assignment.agents[0]), ignore_errors=True)
         return Generated(ending, assignment.folder, len(tasks), source)
 
 
-async def _buy(
-    hub: Hub, assignment: Assignment, tasks: list[Task], lines: dict[Agent, dict[str, bytes]], on_step: OnStep
-) -> list[Unfinished]:
-    """Adds to `lines` in the order of the tasks' ids, whatever order the replies come in."""
-    settings, total = assignment.settings, len(tasks) * len(lines)
-    judge, bought = Judge(hub, assignment.model, settings, searching=True), list[tuple[Agent, Row]]()
-    had = sum(task.key in own for task in tasks for own in lines.values())
+_Lacking = list[tuple[Task, list[Agent]]]  # every task, with the agents that have no report on it
+_Start = Callable[[str], None]
+_Keep = Callable[[Agent, Row], None]
 
-    def keep(agent: Agent, row: Row) -> None:
-        bought.append((agent, row))
-        on_step(Step(had + len(bought), total, hub.ledger.spending))
+
+async def _buy(
+    hub: Hub, model: Model, assignment: Assignment, lacking: _Lacking, start: _Start, keep: _Keep
+) -> tuple[list[Unfinished], Ending]:
+    settings, depth = assignment.settings, assignment.agents[-1].depth
+    price = provider_of(model, settings).price()
+    reserved = max(price.worst_case(request_for(model, t, depth), settings.tier) for t, _ in lacking) / MICRO
+    reserves = f"A report at depth {depth} reserves ${reserved:,.2f} while it is written"
+    start(f"{reserves}.")
+    judge = Judge(hub, model, settings, searching=True)
 
     async def write(rank: int) -> list[Unfinished]:
-        lacking = [agent for agent, own in lines.items() if tasks[rank].key not in own]
-        return await write_reports(judge, tasks[rank], rank, lacking, keep)
+        task, agents = lacking[rank]
+        return await write_reports(judge, task, rank, agents, keep)
 
-    on_step(Step(had, total, hub.ledger.spending))
     try:
-        failures = await each(write, range(len(tasks)))
+        failures = [failure for own in await each(write, range(len(lacking))) for failure in own]
     finally:
         await judge.close()
-    for agent, row in sorted(bought, key=lambda one: (len(str(one[1].id)), str(one[1].id))):
-        lines[agent][task_key(row.prompt)] = msgspec.json.encode(row)
-    return [failure for own in failures for failure in own]
+    ending = list_ending(hub, failures, len(lacking) * len(assignment.agents), "reports")
+    if hub.dispatcher.capped and any(failure.cause is Cause.BUDGET for failure in failures):
+        least = math.ceil(hub.ledger.spending.total / MICRO + reserved)
+        advice = f"{reserves}, so the next one needs --budget {least} or more, or a lower --depth."
+        ending = Ending(ending.status, f"{ending.message}\n{advice}")
+    return failures, ending
+
+
+async def _run_own(
+    hub: Hub, caller: calling.Caller, assignment: Assignment, lacking: _Lacking, start: _Start, keep: _Keep
+) -> tuple[list[Unfinished], Ending]:
+    [agent], tasks = assignment.agents, [task for task, agents in lacking if agents]
+    note = f"It runs {assignment.settings.concurrency} at a time. No budget can cover what it spends."
+    if had := len(lacking) - len(tasks):
+        note += f"\n{agent.file(assignment.folder)} has {had:,} already. A new version needs a new --name."
+    start(note)
+    own, failures = OwnAgent(hub, assignment.settings, agent, caller), list[Unfinished]()
+
+    async def write(task: Task) -> None:
+        if isinstance(row := await attempt(own.write(task)), Unfinished):
+            failures.append(row)
+        else:
+            keep(agent, row)
+
+    async def say_when_stopping() -> None:
+        await hub.dispatcher.drained.wait()
+        log.warning("Stopping once the reports under way are written. Ctrl-C abandons them.")
+
+    watcher = asyncio.create_task(say_when_stopping())
+    try:
+        await each(write, tasks)
+    finally:
+        watcher.cancel()
+    return failures, list_ending(hub, failures, len(lacking), "reports", capped=False)
 
 
 def _set_aside(
@@ -191,11 +266,3 @@ def _set_aside(
             folder, {agent: [own[key] for key in own if key in whole] for agent, own in lines.items()}
         )
     return folder, len(whole)
-
-
-def _worst_case(assignment: Assignment, tasks: list[Task]) -> int:
-    price, depth = provider_of(assignment.model, assignment.settings).price(), assignment.agents[-1].depth
-    return max(
-        price.worst_case(request_for(assignment.model, task, depth), assignment.settings.tier)
-        for task in tasks
-    )

@@ -65,9 +65,14 @@ COMMANDS = (
     Command(
         "generate",
         "generate:generate",
-        "Have a model with web search write reports. The same command resumes.",
+        "Have your own agent, or a model with web search, write reports. The same command resumes.",
         (
-            Argument("--model", "MODEL", "The model that writes, such as openai:gpt-5.4-mini."),
+            Argument("--agent", "MODULE:NAME", "Your function, which takes a prompt and returns a report."),
+            Argument("--command", "LINE", "Your program, which reads a prompt and prints a report."),
+            Argument("--model", "MODEL", "openai:MODEL with web search, or compatible:MODEL on your server."),
+            Argument(
+                "--name", "NAME", "What to call your own agent. Default: from its function, file or model."
+            ),
             Argument(
                 "--depth",
                 "LIST",

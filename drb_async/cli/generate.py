@@ -10,13 +10,18 @@ from drb_async.api import generating
 from drb_async.api.loop import run_blocking
 from drb_async.cli.progress import steps_shown
 from drb_async.cli.screen import download_bar, next_command, say, warnings_shown
+from drb_async.records.scores import Model
 from drb_async.reports.files import default_paths
 from drb_async.settings import Settings
 
 
 def generate(options: dict[str, Any]) -> int:
     assignment = generating.read_assignment(options)
-    with warnings_shown(), ExitStack() as downloading, steps_shown("reports") as on_step:
+    with (
+        warnings_shown(),
+        ExitStack() as downloading,
+        steps_shown("reports", money=isinstance(assignment.writer, Model)) as on_step,
+    ):
 
         def on_start(words: str) -> None:
             downloading.close()
@@ -31,7 +36,7 @@ def generate(options: dict[str, Any]) -> int:
         apart = shlex.join(["run", str(made.folder), *made.source])
         say(
             f"Nothing was written to {assignment.folder}/, where `run` would score a missing report 0.\n"
-            f"To evaluate the {made.tasks:,} task(s) that every depth has, under a budget of their own:\n"
+            f"To evaluate the {made.tasks:,} task(s) that are done, under a budget of their own:\n"
             f"{next_command(apart, made.folder / 'results')}"
         )
     return made.ending.status

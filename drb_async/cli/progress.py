@@ -84,14 +84,14 @@ def _time(sweep: Sweep, now: Progress, began: float) -> str:
 
 
 @contextmanager
-def steps_shown(things: str) -> Iterator[OnStep]:
+def steps_shown(things: str, *, money: bool = True) -> Iterator[OnStep]:
     columns = (progress.BarColumn(), "{task.description}", progress.TimeElapsedColumn())
     bar = progress.Progress(*columns, console=errors, transient=True, redirect_stdout=False)
     line, next_line = bar.add_task(""), 0.0
 
     def on_step(step: Step) -> None:
         nonlocal next_line
-        words = f"{step.done:,} of {step.total:,} {things}; {step.spending}"
+        words = f"{step.done:,} of {step.total:,} {things}" + f"; {step.spending}" * money
         if errors.is_terminal:
             bar.update(line, completed=step.done, total=step.total, description=words)
             bar.start()

@@ -1,1 +1,1 @@
-"""Having a model with web search write the reports."""
+"""Having a model with web search, or the user's own agent, write the reports."""

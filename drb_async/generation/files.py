@@ -19,42 +19,46 @@ from drb_async.records.scores import Model
 _ELSEWHERE = "Move or remove it, or pass another --to. Reports that this --out has bought come back free."
 
 
-class Row(Struct, frozen=True):
+class Row(Struct, frozen=True, omit_defaults=True):
     id: int | str
     prompt: str
     article: str
     generated: Origin
+    sources: dict[str, dict[str, str]] = {}
 
 
 class Agent(Struct, frozen=True):
-    """One model at one depth."""
+    """One model at one depth, or the user's own agent, which has none."""
 
     name: str
     model: str
-    depth: int
+    depth: int = 0
 
     def file(self, folder: Path) -> Path:
         return folder / f"{self.name}.jsonl"
 
 
+def file_name(name: str) -> str:
+    return re.sub(r"[^\w.+-]", "-", name)
+
+
 def agent_of(model: Model, depth: int) -> Agent:
     effort = "" if model.effort in (None, "medium") else f"-{model.effort}"
-    name = re.sub(r"[^\w.+-]", "-", model.name)
-    return Agent(f"{name}{effort}-depth-{depth}", str(model), depth)
+    return Agent(f"{file_name(model.name)}{effort}-depth-{depth}", str(model), depth)
 
 
 def read_lines(agent: Agent, folder: Path, tasks: Iterable[Task]) -> dict[str, bytes]:
     """The file's lines by task. Refuses a file that is not this agent's, or that `tasks` could not join."""
     path, lines = agent.file(folder), {}
     keys = {task.id: task.key for task in tasks}
-    with _explained(path):
+    with explained(path):
         content = path.read_bytes() if path.exists() or path.is_symlink() else b""
     for number, line in enumerate(content.removeprefix(BOM_UTF8).splitlines(), 1):
         if not line.strip():
             continue
         row = _decoded(line)
         origin = row.generated if row else Origin("")
-        if row is None or (origin.asked_for or origin.model, origin.depth) != (agent.model, agent.depth):
+        if row is None or (origin.asked_for or origin.model, origin.depth or 0) != (agent.model, agent.depth):
             raise UsageError(
                 f"{path}, line {number}: `generate` did not write this for {agent.name}.\n{_ELSEWHERE}"
             )
@@ -68,13 +72,13 @@ def read_lines(agent: Agent, folder: Path, tasks: Iterable[Task]) -> dict[str, b
 
 def check_writable(folder: Path) -> None:
     """Leaves no new folder behind, where `run` would look for reports."""
-    with _explained(folder), TemporaryDirectory(dir=next(filter(Path.exists, (folder, *folder.parents)))):
+    with explained(folder), TemporaryDirectory(dir=next(filter(Path.exists, (folder, *folder.parents)))):
         pass
 
 
 def write_files(folder: Path, lines: Mapping[Agent, Sequence[bytes]]) -> None:
     """None is replaced until all are on disk, so a full disk cannot leave one agent with fewer tasks."""
-    with _explained(folder):
+    with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder, prefix=".") as staging:
             for agent, own in lines.items():
@@ -94,7 +98,7 @@ def _decoded(line: bytes) -> Row | None:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

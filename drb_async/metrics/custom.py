@@ -6,10 +6,8 @@ import logging
 import math
 import secrets
 import sys
-import traceback
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from importlib import import_module
 from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +15,7 @@ from typing import SupportsFloat, overload
 
 from msgspec import Struct
 
+from drb_async import user_code
 from drb_async.errors import Cause, StorageError, Unfinished, UsageError
 from drb_async.judges.tokens import estimate_tokens
 from drb_async.keys import without_keys
@@ -33,7 +32,6 @@ from drb_async.store.listing import StoredReport, StoredTask
 log = logging.getLogger(__name__)
 Function = Callable[[Report, Context], Awaitable[Mapping[str, SupportsFloat | None]]]
 
-_PACKAGE = str(Path(__file__).parents[1])
 _USUAL_REPLY_TOKENS = 200
 # By "module:name", so that a function from a notebook is found with no import.
 _DEFINED: dict[str, "OwnMetric"] = {}
@@ -146,7 +144,7 @@ class OwnMetric(Metric):
             # The terminal shows the first traceback, and run.log all of them.
             level, self._has_raised = logging.INFO if self._has_raised else logging.WARNING, True
             about = f"{self.name} failed on report {context.report.id} of {context.report.agent}"
-            log.log(level, "%s.\n%s", about, _own_traceback(error))
+            log.log(level, "%s.\n%s", about, user_code.own_traceback(error))
             raise Unfinished(Cause.OWN_METRIC, without_keys(f"{self.name}: {error!r}")[:200]) from None
 
 
@@ -169,7 +167,7 @@ class Copy(Struct, frozen=True):
                 exec(compile(self.text, self.path, "exec"), vars(module))
             except (Exception, SystemExit) as error:
                 _DEFINED.pop(spec, None)
-                raise UsageError(f"It cannot load {self.name}.\n{_own_traceback(error)}") from None
+                raise UsageError(f"It cannot load {self.name}.\n{user_code.own_traceback(error)}") from None
         return spec
 
 
@@ -189,17 +187,7 @@ def load(spec: str) -> Metric:
     """`spec` is "module:name", and comes from the user's command, never from a run.db."""
     if spec in _DEFINED:
         return _DEFINED[spec]
-    module, _, name = spec.rpartition(":")
-    if module.endswith(".py"):
-        folder, module = Path(module).resolve().parent, Path(module).stem
-    else:
-        folder = Path.cwd()
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    try:
-        found = getattr(import_module(module), name)
-    except (Exception, SystemExit) as error:
-        raise UsageError(f"--metrics {spec} cannot be loaded.\n{_own_traceback(error)}") from None
+    found = user_code.load(spec, "--metrics")
     if not isinstance(found, Metric):
         raise UsageError(f"--metrics {spec}: that is not a metric.\nPut @drb_async.metric above it.")
     return found
@@ -214,10 +202,3 @@ def _figures(returned: object) -> OwnFigures:
         if value is not None and (isinstance(value, str) or not math.isfinite(value)):
             raise TypeError(f"{name} is {value!r:.80}, and a figure is a finite number, a bool or None")
     return OwnFigures({name: None if value is None else float(value) for name, value in returned.items()})
-
-
-def _own_traceback(error: BaseException) -> str:
-    shown = traceback.TracebackException.from_exception(error)
-    ours = (_PACKAGE, "<frozen", inspect.getfile(import_module))
-    shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(ours)]
-    return without_keys("".join(shown.format()).rstrip())

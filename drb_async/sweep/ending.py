@@ -74,17 +74,19 @@ def by_cause(failures: Sequence[Unfinished]) -> dict[str, int]:
     return dict(Counter(str(failure.cause) for failure in failures).most_common())
 
 
-def list_ending(hub: Hub, failures: Sequence[Unfinished], total: int, things: str) -> Ending:
+def list_ending(
+    hub: Hub, failures: Sequence[Unfinished], total: int, things: str, *, capped: bool = True
+) -> Ending:
     """For a command that buys a list of like things: verdicts on labels, or reports."""
-    money = f"{hub.ledger.spending}, of a budget of ${hub.ledger.cap / MICRO:,.2f}"
+    money = f"; {hub.ledger.spending}, of a budget of ${hub.ledger.cap / MICRO:,.2f}" if capped else ""
     if not failures:
-        return Ending(COMPLETE, f"Complete: {total:,} {things}; {money}.")
+        return Ending(COMPLETE, f"Complete: {total:,} {things}{money}.")
     stop = stop_of(hub)
     status = STATUS.get(stop.cause, UNFINISHED) if stop else UNFINISHED
     if stop and status == BAD_USAGE:
         return Ending(status, stop.detail)
     details = {str(failure.cause): failure.detail for failure in failures}
-    lines = [f"{len(failures):,} of {total:,} {things} are unfinished; {money}."]
+    lines = [f"{len(failures):,} of {total:,} {things} are unfinished{money}."]
     lines += [stop.detail] if stop and stop.detail and stop.detail not in details.values() else []
     lines += [
         f"  {count:,}: {cause.replace('_', ' ')}" + (f" ({details[cause][:300]})" if details[cause] else "")
