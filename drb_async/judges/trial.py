@@ -201,4 +201,6 @@ def _fault(request: Request, reply: Reply) -> str:
 
 def _failed(subject: str, failure: Failure) -> Finding:
     passing = failure is _TOO_EXPENSIVE or failure.signal is Signal.THROTTLED
-    return Finding(subject, "note" if passing else "fails", failure.detail)
+    too_long = failure.cause is Cause.TOO_LONG and "\n" not in failure.detail
+    way_out = "\nA run's prompts are longer still. Give the server a larger context." * too_long
+    return Finding(subject, "note" if passing else "fails", failure.detail + way_out)

@@ -109,10 +109,12 @@ def named(address, monkeypatch, tmp_path):
     return command
 
 
-def test_doctor_passes_a_named_server_and_finds_a_wrong_key(named, monkeypatch):
-    done = named("doctor", "--metrics", "race,fact")
+def test_doctor_passes_a_named_server_and_finds_a_small_context_and_a_wrong_key(named, monkeypatch):
+    done = named("doctor", "--metrics", "fact")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert all(f"ok    lab:smollm2, {part}" in done.stdout for part in ("schema: obeyed", "usage", "cache"))
+    assert all(f"ok    lab:smollm2, {part}" in done.stdout for part in ("schema: obeyed", "usage"))
+    done = named("doctor", "--metrics", "race")
+    assert (done.returncode, "a larger context" in done.stdout) == (2, True)
     monkeypatch.setenv("LAB_KEY", "not-the-key")
     done = named("doctor", "--metrics", "fact")
     assert (done.returncode, "Check LAB_KEY" in done.stdout) == (2, True)
