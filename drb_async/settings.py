@@ -57,6 +57,10 @@ class Settings:
     """Only tasks in this language: en or zh."""
     limit: int | None = None
     """Only this many tasks, spread over languages and topics."""
+    baseline: str | None = None
+    """Show every agent's difference from this one."""
+    until_decided: bool = False
+    """Stop once each difference from --baseline, on the first metric, is settled."""
 
     protocol: Protocol | None = None
     """fast, or official for the harness's own prompts and steps. Default: fast."""

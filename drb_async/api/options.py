@@ -28,6 +28,8 @@ class Options(TypedDict, total=False):
     topics: Sequence[str]
     language: str
     limit: int
+    baseline: str
+    until_decided: bool
     protocol: Protocol
     judge: str
     race_judge: str

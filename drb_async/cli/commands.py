@@ -46,7 +46,7 @@ COMMANDS = (
         "Release what the budget holds for calls of unknown outcome, once you have the real bill.",
         (Argument("billed", "USD", "All that the providers have billed for this --out."), "out"),
     ),
-    Command("report", "outputs:report", "Rebuild every output from run.db.", ("out", "combined")),
+    Command("report", "outputs:report", "Rebuild every output from run.db.", ("out", "combined", "baseline")),
     Command("extract", "text:extract", "Print one JSON line per claim.", ("reports", *_FIELDS)),
     Command("clean", "text:clean", "Print reports without their citations.", ("reports", *_FIELDS)),
     Command("export-pages", "outputs:export_pages", "Print a run's pages in the --pages format.", ("out",)),

@@ -11,15 +11,18 @@ from drb_async.reports.pages import page_row
 from drb_async.results import leaderboard
 from drb_async.results.records import Summary
 from drb_async.store import file, notes, pages
+from drb_async.sweep.order import choose_baseline
 
 
 def report(options: dict[str, Any]) -> int:
     settings = load_settings(options)
-    if settings.combined:
+    if settings.combined or settings.baseline:
         with file.reading(settings.out):
             pass  # refuses a folder that holds no run
-        with file.changing(settings.out) as db, notes.editing(db) as kept:
-            kept.combined = settings.combined
+        with file.changing(settings.out) as db:
+            choose_baseline(db, settings)
+            with notes.editing(db) as kept:
+                kept.combined = settings.combined or kept.combined
     return _publish(settings.out)
 
 

@@ -14,6 +14,7 @@ from msgspec import Struct
 from drb_async.records.scores import Method
 from drb_async.store import listing
 from drb_async.store.listing import StoredClaim, StoredReport, StoredResult, StoredTask
+from drb_async.store.notes import Trial
 from drb_async.store.selections import Selections
 
 T = TypeVar("T")
@@ -91,6 +92,8 @@ class Run(Struct, frozen=True):
     tallies: dict[tuple[str, str, int], dict[str, Tally]]  # by measure, agent and replicate, then task
     unfinished: dict[tuple[str, str], dict[str, str]]  # causes, by metric and agent, then task
     answered_otherwise: set[tuple[str, str]]  # agent and task: it answered a slightly different prompt
+    baseline: str | None
+    trials: dict[str, Trial]
 
     @property
     def imported(self) -> bool:
@@ -145,6 +148,10 @@ class Measure(ABC):
     @property
     def headline(self) -> str:
         return next(iter(self.figures))
+
+    @property
+    def missing_score(self) -> float:
+        return self.figures[self.headline].value([self.missing]) or 0.0
 
     @abstractmethod
     def tally(self, report: ReportResults) -> Tally | None:

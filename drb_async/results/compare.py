@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from sqlite3 import Connection
+from urllib.parse import urlencode
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,8 +15,10 @@ from drb_async.metrics.measure import Figure, Measure, Missing, Run, Tally
 from drb_async.metrics.registry import title_of
 from drb_async.records.pages import Link
 from drb_async.records.reports import OWN
+from drb_async.results.baseline import BY_MERIT, BY_SIGN, STOPPED_EARLY, direction
 from drb_async.results.display import NOTHING, Table, counted, interval, number, some, table
-from drb_async.results.ranking import is_selected
+from drb_async.results.pairing import after_stopping, in_order, order_of_stopping, shared_tasks
+from drb_async.results.ranking import is_selected, sheets
 from drb_async.results.records import Difference, Estimate
 from drb_async.results.statistics import Sample, differences, estimate, rank_correlation, resample
 from drb_async.results.tallies import read_run
@@ -24,6 +27,7 @@ from drb_async.store import file, listing
 from drb_async.store.listing import StoredClaim
 
 _Pair = tuple[str, str]
+_TASKS_SHOWN = 5
 _BY_CHANCE = "A shift can be tied though its interval leaves out 0: among many figures, some move by chance."
 
 
@@ -38,6 +42,17 @@ class Shift(Struct, frozen=True):
     a: Estimate
     b: Estimate
     change: Difference  # B less A
+
+
+class TaskShifts(Struct, frozen=True):
+    """The tasks on which B's agent won and lost by the headline: each id and B less A, the largest first."""
+
+    suite: str
+    measure: str
+    agent_a: str
+    agent_b: str
+    won: tuple[tuple[str, float], ...]
+    lost: tuple[tuple[str, float], ...]
 
 
 class Correlation(Struct, frozen=True):
@@ -56,6 +71,7 @@ class Comparison(Struct, frozen=True):
     b: str
     worse: bool  # some agent is significantly worse in B
     shifts: tuple[Shift, ...]
+    tasks: tuple[TaskShifts, ...]
     correlations: tuple[Correlation, ...]
     verdicts: VerdictAgreement | None  # on the reports that are the same in both runs
     notes: tuple[str, ...]
@@ -93,7 +109,9 @@ class Comparison(Struct, frozen=True):
         return table("Rank correlation", columns, rows, ["Spearman's: 1 is the same order in A and in B."])
 
     def _shifts(self, of: Correlation) -> Table:
-        shown = [s for s in self.shifts if s.watched and (s.suite, s.measure) == (of.suite, of.measure)]
+        """Several agents get their watched figures. One pair gets every figure, and its tasks."""
+        own = [s for s in self.shifts if (s.suite, s.measure) == (of.suite, of.measure)]
+        shown = [s for s in own if s.watched or (of.agents == 1 and (s.a.value, s.b.value) != (None, None))]
         rows = []
         for s in shown:
             figure = self.figures[s.measure][s.figure]
@@ -110,7 +128,18 @@ class Comparison(Struct, frozen=True):
         last = of is self.correlations[-1]
         by_chance = [_BY_CHANCE] if any(map(_may_be_chance, shown)) else []
         closing = [f"A is {self.a} and B is {self.b}.", *self.notes, self.conclusion] if last else []
-        return table(f"{self._name(of)}: from A to B", columns, rows, by_chance + closing, labels=2)
+        title, notes = f"{self._name(of)}: from A to B", [*by_chance, *closing]
+        if of.agents > 1:
+            return table(title, columns, rows, notes, labels=2)
+        notes = [*self._tasks(of), *notes]
+        return table(f"{title} ({rows[0][0]})", columns[1:], (row[1:] for row in rows), notes)
+
+    def _tasks(self, of: Correlation) -> Iterator[str]:
+        [tasks] = (one for one in self.tasks if (one.suite, one.measure) == (of.suite, of.measure))
+        headline = next(iter(self.figures[of.measure].values()))
+        for verb, own in (("won", tasks.won), ("lost", tasks.lost)):
+            listed = some((f"{id} ({number(gap, headline, '+')})" for id, gap in own), _TASKS_SHOWN)
+            yield f"B {verb} {counted(len(own), 'task')}" + (f": {listed}." if own else ".")
 
 
 def _may_be_chance(shift: Shift) -> bool:
@@ -118,11 +147,7 @@ def _may_be_chance(shift: Shift) -> bool:
 
 
 def _direction(shift: Shift) -> str:
-    if shift.change.low is None:
-        return NOTHING
-    if not shift.change.significant:
-        return "tied"
-    return "worse" if (shift.change.value or 0) < 0 else "better"
+    return direction(shift.change, BY_MERIT if shift.watched else BY_SIGN)
 
 
 def _verdicts(found: VerdictAgreement) -> Table:
@@ -153,12 +178,14 @@ class _Overlap(Struct, frozen=True):
     tasks: list[str]
     a: list[Tally]
     b: list[Tally]
+    tests: int  # if --until-decided stopped early, how many share the error rate; otherwise 0
 
 
 def compare(a: Path, b: Path, agents: _Pair | None = None) -> Comparison:
     """`agents` names one of A's and one of B's. Otherwise agents pair by name, or as the only ones."""
     with file.reading(a) as db_a, file.reading(b) as db_b:
-        first, second = read_run(db_a), read_run(db_b)
+        first = read_run(db_a)
+        second = first if a.samefile(b) else read_run(db_b)
         pairs = _pair_agents(a, first, b, second, agents)
         # A measure of several metrics would only test their shifts a second time.
         shared = {
@@ -177,7 +204,13 @@ def compare(a: Path, b: Path, agents: _Pair | None = None) -> Comparison:
         cautions = [
             *_left_out(first, second, pairs, overlaps),
             *_cautions(first, second, changed),
+            *[STOPPED_EARLY] * any(one.tests for one in overlaps),
         ]
+        if first is second and agents:
+            view = urlencode(dict(zip("ab", agents, strict=True)))
+            cautions.append(
+                f"Both reports on each task: {(a / 'report.html').resolve().as_uri()}#compare?{view}"
+            )
     shifts = _shifts(overlaps)
     worse = any(s.watched and s.change.significant and (s.change.value or 0) < 0 for s in shifts)
     return Comparison(
@@ -185,6 +218,7 @@ def compare(a: Path, b: Path, agents: _Pair | None = None) -> Comparison:
         str(b),
         worse,
         shifts,
+        tuple(_task_shifts(first, one) for one in overlaps),
         tuple(_correlations(overlaps)),
         verdicts,
         tuple(cautions),
@@ -222,7 +256,30 @@ def _overlaps(first: Run, second: Run, measure: Measure, pairs: Sequence[_Pair])
                 by_suite[second.tasks[task].suite if suite == OWN else suite].append(task)
         for suite, tasks in by_suite.items():
             own = measure.over([first.tasks[task] for task in tasks])
-            yield _Overlap(suite, own, pair, tasks, [a[t] for t in tasks], [b[t] for t in tasks])
+            used, tests = _as_stopped(first, second, own, suite, pair, tasks)
+            yield _Overlap(suite, own, pair, used, [a[t] for t in used], [b[t] for t in used], tests)
+
+
+def _as_stopped(
+    first: Run, second: Run, measure: Measure, suite: str, pair: _Pair, tasks: list[str]
+) -> tuple[list[str], int]:
+    """Within one run, these are the tasks of its decision, so that the two agree."""
+    order = order_of_stopping(first, measure, pair[0]) or order_of_stopping(second, measure, pair[1])
+    if order and first is second:
+        shared, tests = shared_tasks(first, sheets(first, suite)[measure.name], *pair)
+        return list(filter({*tasks}.__contains__, shared)), tests
+    return in_order(tasks, order), int(bool(order))
+
+
+def _task_shifts(run: Run, one: _Overlap) -> TaskShifts:
+    figure = one.measure.figures[one.measure.headline]
+    values = (
+        (t, figure.value([a]), figure.value([b])) for t, a, b in zip(one.tasks, one.a, one.b, strict=True)
+    )
+    gaps = [(run.tasks[t].id, round(b - a, 8)) for t, a, b in values if a is not None and b is not None]
+    gaps.sort(key=lambda gap: -abs(gap[1]))
+    won, lost = (tuple(gap for gap in gaps if gap[1] * sign > 0) for sign in (1, -1))
+    return TaskShifts(one.suite, one.measure.name, *one.agents, won, lost)
 
 
 def _cells(run: Run, measure: Measure, agent: str) -> dict[str, Tally]:
@@ -234,17 +291,22 @@ def _cells(run: Run, measure: Measure, agent: str) -> dict[str, Tally]:
 
 def _shifts(overlaps: Sequence[_Overlap]) -> tuple[Shift, ...]:
     found: list[tuple[Shift, Sample, Sample]] = []
+    stopped: list[Difference | None] = []
     for one in overlaps:
         samples = resample({"a": one.a, "b": one.b}, one.measure.figures)
         for name, a in samples["a"].items():
             b, watched = samples["b"][name], name == one.measure.headline or a.figure.watched
             about = (one.suite, one.measure.name, name, *one.agents, len(one.a), watched)
             found.append((Shift(*about, estimate(a), estimate(b), Difference()), b, a))
+            stopped.append(
+                after_stopping(one.measure, a.figure, one.b, one.a, one.tests) if one.tests else None
+            )
     changes = {
         watched: iter(differences([(b, a) for shift, b, a in found if shift.watched == watched]))
         for watched in (True, False)
     }
-    return tuple(replace(shift, change=next(changes[shift.watched])) for shift, _, _ in found)
+    usual = (replace(shift, change=next(changes[shift.watched])) for shift, _, _ in found)
+    return tuple(replace(s, change=change) if change else s for s, change in zip(usual, stopped, strict=True))
 
 
 def _correlations(overlaps: Sequence[_Overlap]) -> Iterator[Correlation]:
@@ -281,7 +343,9 @@ def _claims(
 def _left_out(first: Run, second: Run, pairs: Sequence[_Pair], overlaps: Sequence[_Overlap]) -> Iterator[str]:
     answered = {(a, b): (first.reports[a].keys(), second.reports[b].keys()) for a, b in pairs}
     for side, (name, run) in enumerate((("A", first), ("B", second))):
-        if alone := [agent for agent in run.reports if all(agent != pair[side] for pair in pairs)]:
+        if first is not second and (
+            alone := [agent for agent in run.reports if all(agent != pair[side] for pair in pairs)]
+        ):
             yield f"Agents of {name} that are not compared: {some(alone)}."
         if tasks := {task for both in answered.values() for task in both[side] - both[1 - side]}:
             yield f"Only {name} has reports for {counted(len(tasks), 'task')}, which are left out."
@@ -291,7 +355,7 @@ def _left_out(first: Run, second: Run, pairs: Sequence[_Pair], overlaps: Sequenc
         for task in (ours & theirs).difference(*(one.tasks for one in overlaps if one.agents == (a, b)))
         if (first.reports[a][task].characters, second.reports[b][task].characters) != (0, 0)
     }
-    if unjudged:
+    if unjudged and not any(one.tests for one in overlaps):
         yield f"Left out too: {counted(len(unjudged), 'task')} that both answered, but A or B did not judge."
 
 

@@ -57,7 +57,13 @@ def ranking_notes(summary: Summary, board: Board, measure: str) -> Iterator[str]
     if not ranking.tasks:
         yield "No task is finished for every agent. Rows cover different tasks, so do not compare them."
     if any(standing.missing for standing in standings.values()):
-        yield "A missing or empty report scores 0."
+        lowest = f"{number(ranking.missing, ranking.figures[ranking.figure])}, the lowest score of any report"
+        yield f"A missing or empty report scores {lowest if ranking.missing else 0}."
+    if ranking.length_correlation is not None:
+        yield (
+            f"Among the reports on one task, score and length have a rank correlation of "
+            f"{ranking.length_correlation:+z.2f}. At +1, the longer report always scores more."
+        )
     if absent := [agent for agent in board.agents if agent not in standings]:
         why = "No results were imported" if summary.imported else "No task was selected"
         yield f"{why} for {some(absent)}."

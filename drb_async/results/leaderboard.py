@@ -8,6 +8,7 @@ import msgspec
 from drb_async.benchmarks import title_of
 from drb_async.metrics.measure import Figure
 from drb_async.metrics.registry import TOTALS
+from drb_async.results.baseline import baseline_table, decision_table
 from drb_async.results.display import NOTHING, Table, counted, interval, number, table, with_margin
 from drb_async.results.footnotes import agent_notes, legend, method_notes, ranking_notes
 from drb_async.results.records import Board, Figures, Standing, Summary
@@ -17,11 +18,11 @@ __all__ = ["Table", "brief_tables", "detail_tables", "method_notes", "rows", "ta
 
 def tables(summary: Summary) -> list[Table]:
     """The leaderboard. `method_notes` says how the figures were made."""
-    found = []
+    found = [*decision_table(summary)]
     for board in summary.boards:
         if board.agents:
             found += [
-                *(_ranking(summary, board, measure) for measure in board.rankings),
+                *_rankings(summary, board, board.rankings),
                 _reports(summary, board),
             ]
     return found
@@ -33,8 +34,8 @@ def brief_tables(summary: Summary) -> list[Table]:
     for board in summary.boards:
         begun = [m for m in board.rankings if any(s.tasks for s in _standings(board, m).values())]
         if begun:
-            found += [*(_ranking(summary, board, measure) for measure in begun), _reports(summary, board)]
-    return found
+            found += [*_rankings(summary, board, begun), _reports(summary, board)]
+    return found and [*found, *decision_table(summary)]
 
 
 def detail_tables(summary: Summary) -> list[Table]:
@@ -53,6 +54,14 @@ def shown_figures(standing: Standing) -> Figures:
 
 def _standings(board: Board, measure: str) -> dict[str, Standing]:
     return {agent: board.agents[agent].on(measure) for agent in board.rankings[measure].order}
+
+
+def _rankings(summary: Summary, board: Board, measures: Iterable[str]) -> Iterator[Table]:
+    for measure in measures:
+        yield _ranking(summary, board, measure)
+        if summary.baseline:
+            title = f"{board.rankings[measure].title}: difference from {summary.baseline}"
+            yield from baseline_table(_title(summary, board, title), board, measure, summary.baseline)
 
 
 def _ranking(summary: Summary, board: Board, measure: str) -> Table:
@@ -197,6 +206,9 @@ def _row(summary: Summary, board: Board, name: str) -> dict[str, object]:
         own |= {"ranked_tasks": standing.ranked_tasks, "judged_tasks": standing.tasks}
         own |= {"missing": standing.missing, "unfinished": sum(standing.unfinished.values())}
         own |= {"unselected": standing.unselected}
+        if pair := standing.from_baseline:
+            gap = pair.differences[board.rankings[measure].figure]
+            own |= {"from_baseline": gap.value, "from_baseline_low": gap.low, "from_baseline_high": gap.high}
         row |= {f"{measure}_{key}": value for key, value in own.items()}
     for field in ("reports", "empty_reports", "mean_characters", "model", "depth", "mean_searches"):
         row[field] = getattr(agent, field)

@@ -24,6 +24,11 @@ class Sheet(Struct, frozen=True):
     def common(self) -> list[str]:
         return [task for task in self.tasks if all(task in own for own in self.cells.values())]
 
+    def value(self, agent: str, task: str) -> float | None:
+        """The headline figure of one report."""
+        tally = self.cells[agent].get(task)
+        return None if tally is None else self.measure.figures[self.measure.headline].value([tally])
+
     def over(self, tasks: Sequence[str]) -> dict[str, list[Tally]]:
         return {agent: [own[task] for task in tasks] for agent, own in self.cells.items()}
 

@@ -1,6 +1,6 @@
 """The results of a run. `Summary` is summary.json, field for field."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -32,6 +32,48 @@ class Difference(Struct, frozen=True):
     significant: bool = False  # after allowing for all the differences tested with it
 
 
+class Pairing(Struct, frozen=True):
+    """One agent against another on one measure, on the tasks that are finished for both."""
+
+    tasks: int
+    stopped_early: bool  # by --until-decided, which the intervals then allow for
+    won: int  # tasks, by the headline figure
+    lost: int
+    values: dict[str, tuple[float | None, float | None]]  # by figure: its own, and the other's
+    differences: dict[str, Difference]
+
+
+class Decision(Struct, frozen=True):
+    """What --until-decided found for one agent."""
+
+    outcome: Literal["better", "worse", "undecided"]
+    baseline: str
+    suite: str
+    measure: str
+    difference: Difference  # in the headline figure; the interval holds whenever the run stopped
+    tasks: int  # that it rests on
+    reached: int  # in the fair order, counting tasks that cannot be scored
+    out_of: int
+
+
+class Need(Struct, frozen=True):
+    gain: float
+    shown: str
+    usual_tasks: int | None  # by which half of the runs have decided; None if the simulation ended first
+    most_tasks: int | None  # nine in ten
+
+
+class Power(Struct, frozen=True):
+    """How many tasks --until-decided needs to find a gain."""
+
+    title: str
+    spread: float  # the standard deviation of two agents' difference on a task
+    shown: str
+    paired: bool  # false if it is guessed from single agents' scores
+    simulated_tasks: int
+    needs: tuple[Need, ...]
+
+
 class Noise(Struct, frozen=True):
     """The headline figure under --replicates, on the tasks that every replicate finished."""
 
@@ -56,6 +98,7 @@ class Standing(Struct, frozen=True):
     by_language: dict[str, Figures] = {}  # the main figures, over the ranked tasks
     by_topic: dict[str, Figures] = {}
     noise: Noise | None = None
+    from_baseline: Pairing | None = None
 
 
 class AgentSummary(dict[str, Any]):
@@ -98,6 +141,8 @@ class Ranking(Struct, frozen=True):
     unselected_tasks: int  # for some agent
     order: tuple[str, ...]
     gaps: tuple[Gap, ...]
+    missing: float = 0.0  # what a missing report scores
+    length_correlation: float | None = None  # Spearman's, of the headline among the reports on one task
 
 
 class Board(Struct, frozen=True):
@@ -131,6 +176,8 @@ class Summary(Board, frozen=True):
     reference: str | None  # None for the benchmark's own
     reference_agent: str | None
     combined_weights: tuple[float, float] | None
+    baseline: str | None
+    decisions: dict[str, Decision]  # by agent
     replicates: int
     comparable: bool  # with the public leaderboard
     not_comparable: dict[str, tuple[str, ...]]  # why not

@@ -106,12 +106,15 @@ def estimates(samples: Mapping[str, Sample]) -> dict[str, Estimate]:
 
 def differences(pairs: Sequence[tuple[Sample, Sample]]) -> list[Difference]:
     """First less second. They are tested together: of 45 pairs of equal agents, two would differ by luck."""
-    found = [_difference(*pair) for pair in pairs]
+    return tested_together([difference(*pair) for pair in pairs])
+
+
+def tested_together(found: Sequence[Difference]) -> list[Difference]:
     verdicts = holm([one.p for one in found])
     return [replace(one, significant=verdict) for one, verdict in zip(found, verdicts, strict=True)]
 
 
-def _difference(first: Sample, second: Sample) -> Difference:
+def difference(first: Sample, second: Sample) -> Difference:
     if first.value is None or second.value is None:
         return Difference()
     value, tasks = round(first.value - second.value, _PLACES), min(first.tasks, second.tasks)

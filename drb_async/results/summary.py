@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from sqlite3 import Connection
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from drb_async.judges.makers import makers_named
 from drb_async.judges.models import credited, maker, substitutes
 from drb_async.metrics.combined import Combined
@@ -12,8 +14,10 @@ from drb_async.metrics.measure import Run
 from drb_async.metrics.registry import MEASURES, TOTALS, family_of
 from drb_async.records.calls import MICRO
 from drb_async.records.reports import OWN
-from drb_async.results.ranking import agents_in, rank, sheets
-from drb_async.results.records import AgentSummary, Board, Dollars, Standing, Summary
+from drb_async.results.length import length_correlation
+from drb_async.results.pairing import decision, pairings
+from drb_async.results.ranking import Sheet, agents_in, rank, sheets
+from drb_async.results.records import AgentSummary, Board, Decision, Dollars, Ranking, Standing, Summary
 from drb_async.results.tallies import read_run
 from drb_async.store import ledger, notes
 
@@ -56,6 +60,8 @@ def summary_of(db: Connection, run: Run) -> Summary:
         reference=run.reference,
         reference_agent=run.reference_agent,
         combined_weights=kept.combined if Combined.name in run.measures else None,
+        baseline=run.baseline,
+        decisions=_decisions(run),
         replicates=run.replicates,
         comparable=bool(published) and published.isdisjoint(against),
         not_comparable=against,
@@ -71,6 +77,25 @@ def summary_of(db: Connection, run: Run) -> Summary:
     )
 
 
+def _decisions(run: Run) -> dict[str, Decision]:
+    tables = {suite: sheets(run, suite) for suite in {trial.suite for trial in run.trials.values()}}
+    return {
+        agent: decision(run, sheet, agent)
+        for agent, trial in sorted(run.trials.items())
+        if (sheet := tables[trial.suite].get(trial.measure)) and {agent, trial.baseline} <= sheet.cells.keys()
+    }
+
+
+def _ranked(run: Run, sheet: Sheet) -> tuple[Ranking, dict[str, Standing]]:
+    ranking, standings = rank(run, sheet)
+    if run.baseline and run.baseline in standings:
+        pairs = [(agent, run.baseline) for agent in standings if agent != run.baseline]
+        for (agent, _), found in pairings(run, sheet, pairs).items():
+            standings[agent] = replace(standings[agent], from_baseline=found)
+    missing, length = sheet.measure.missing_score, length_correlation(run, sheet)
+    return replace(ranking, missing=missing, length_correlation=length), standings
+
+
 def _not_comparable(run: Run, board: Board) -> dict[str, tuple[str, ...]]:
     ranked = {name: ranking.tasks for name, ranking in board.rankings.items()}
     found = {
@@ -81,7 +106,7 @@ def _not_comparable(run: Run, board: Board) -> dict[str, tuple[str, ...]]:
 
 def _board(run: Run, suite: str) -> Board:
     found = sheets(run, suite)
-    ranked = {measure: rank(run, sheet) for measure, sheet in found.items()}
+    ranked = {measure: _ranked(run, sheet) for measure, sheet in found.items()}
     # One metric's measures may share out the tasks between them.
     common = defaultdict(set)
     for sheet in found.values():

@@ -52,6 +52,8 @@ def read_run(db: Connection) -> Run:
         tallies=dict(tallies),
         unfinished=dict(unfinished),
         answered_otherwise=answered_otherwise(db, tasks, reports),
+        baseline=kept.baseline,
+        trials=kept.trials,
     )
 
 

@@ -29,6 +29,16 @@ class Selection(Struct, frozen=True, omit_defaults=True):
         )
 
 
+class Trial(Struct, frozen=True):
+    """What --until-decided was last asked about one agent. The answer is read from the results."""
+
+    baseline: str
+    suite: str
+    measure: str
+    tasks: tuple[str, ...]  # in the fair order
+    tests: int  # the agents of that command, which share its error rate
+
+
 class Notes(Struct, kw_only=True, omit_defaults=True):
     """Each field is a row of the table `notes`, so a new name for one takes a migration."""
 
@@ -38,6 +48,8 @@ class Notes(Struct, kw_only=True, omit_defaults=True):
     selections: dict[str, dict[str, list[Selection]]] = {}  # by agent and metric
     replicates: int = 1
     combined: tuple[float, float] | None = None
+    baseline: str | None = None
+    trials: dict[str, Trial] = {}  # by agent
 
     example: bool = False
     tasks_file: str | None = None

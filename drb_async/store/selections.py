@@ -19,6 +19,11 @@ class Selections:
         """With nothing on record, as in an import, every task counts."""
         return agent not in self._of or any(one.covers(task) for one in self._of[agent].get(metric, ()))
 
+    def replace(self, db: Connection, agent: str, metric: str, only: Selection) -> None:
+        self._of[agent][metric] = [only]
+        with notes.editing(db) as kept:
+            kept.selections = self._of
+
     def add(self, db: Connection, new: Selection, agents: Collection[str], metrics: Collection[str]) -> None:
         """A choice that takes in all of an agent's reports replaces the earlier ones. Others add to them."""
         tasks, reports = {task.key: task for task in listing.tasks(db)}, listing.reports(db)

@@ -48,14 +48,15 @@ class Scope(Struct, frozen=True):
     agents: frozenset[str]
     tasks: tuple[str, ...]  # in order
     replicates: int = 1
+    only: dict[str, frozenset[str]] | None = None  # under --until-decided: each agent's share of the tasks
 
     def identity(self) -> str:
         return digest(sorted(self.agents), self.tasks, self.methods.of)
 
     def reports(self, db: Connection) -> list[StoredReport]:
         """Empty reports need no judge, so they are left out."""
-        tasks = set(self.tasks)
-        return [r for r in listing.reports(db) if r.characters and r.agent in self.agents and r.task in tasks]
+        tasks = self.only or dict.fromkeys(self.agents, frozenset(self.tasks))
+        return [r for r in listing.reports(db) if r.characters and r.task in tasks.get(r.agent, ())]
 
 
 class Fingerprints:

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
+from sqlite3 import Connection
 
 from drb_async.errors import UsageError
 from drb_async.records.identity import digest
 from drb_async.settings import Settings
+from drb_async.store import notes, reports
 from drb_async.store.listing import StoredTask
 from drb_async.store.notes import Selection
 
@@ -27,6 +29,16 @@ def selection(settings: Settings, chosen: Iterable[str] = ()) -> Selection:
     return Selection(
         frozenset(settings.ids), topics, settings.language, frozenset(chosen if settings.limit else ())
     )
+
+
+def choose_baseline(db: Connection, settings: Settings) -> str | None:
+    """The one given, else the one remembered while its reports are here."""
+    agents = set(reports.agents(db))
+    require_among("--baseline", filter(None, [settings.baseline]), agents)
+    with notes.editing(db) as kept:
+        kept.baseline = settings.baseline or (kept.baseline if kept.baseline in agents else None)
+        kept.trials = {a: trial for a, trial in kept.trials.items() if {a, trial.baseline} <= agents}
+    return kept.baseline
 
 
 def fair_order(tasks: Iterable[StoredTask]) -> list[StoredTask]:

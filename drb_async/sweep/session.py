@@ -75,7 +75,7 @@ class Sweep:
         await hub.writer.run(self._begin)
         try:
             async with until_drained(hub):
-                await self._rounds(evaluate, desk)
+                await (self._steps if self.settings.until_decided else self._rounds)(evaluate, desk)
         finally:
             await desk.close()
         stop = stop_of(hub)
@@ -84,6 +84,16 @@ class Sweep:
         end = await hub.writer.run(self._end, stop)
         log.info("%s", end.message)
         return end
+
+    async def _steps(self, evaluate: Callable[[Work], Awaitable[None]], desk: BatchDesk) -> None:
+        """A few tasks at a time, while some agent is undecided."""
+        from drb_async.sweep.deciding import Steps  # numpy would delay every other run's first call
+
+        hub = self.hub
+        steps = await hub.writer.run(Steps, self.settings, self.scope)
+        while not stop_of(hub) and (step := await hub.writer.run(steps.next)):
+            self.scope, self.agenda = step, await hub.writer.run(agenda, step, tuple(hub.pages.refetch))
+            await self._rounds(evaluate, desk)
 
     async def _rounds(self, evaluate: Callable[[Work], Awaitable[None]], desk: BatchDesk) -> None:
         """One pass, more for batches, and one for unchecked pages. Batches that are out come in first."""
@@ -124,9 +134,16 @@ class Sweep:
             kept.last_run = LastRun(self._started)
 
     def _end(self, db: Connection, stop: Unfinished | None) -> Ending:
+        decisions = []
+        if self.settings.until_decided:
+            from drb_async.sweep.deciding import Steps
+
+            steps = Steps(db, self.settings, self.scope)
+            self.scope, decisions = steps.needed(db), steps.end(db)
         left = agenda(db, self.scope, self.hub.pages.refetch)
         plan = make_plan(db, self.settings, self.scope, left, 4 * QUICK_PLAN_REPORTS)
         end = ending(db, left, plan, stop, self.hub.dispatcher.capped)
+        end = Ending(end.status, "\n".join([*decisions, end.message]))
         with notes.editing(db) as kept:
             kept.last_run = LastRun(self._started, time.time(), end.status, end.message)
             if end.status == COMPLETE and kept.forcing == self.scope.identity():

@@ -36,6 +36,24 @@ def test_a_missing_report_is_zero_and_a_figure_not_given_enters_no_mean(tmp_path
     assert pickle.loads(pickle.dumps(summary.agents)) == summary.agents
 
 
+def test_leaving_a_report_out_never_beats_a_score_below_zero(tmp_path):
+    summary = stored(tmp_path, whole=[{"mood": -2}, {"mood": -6}], picky=[{"mood": -3}])
+    assert summary.rankings["tone"].order == ("whole", "picky")
+    assert (
+        "A missing or empty report scores -6.00, the lowest score of any report."
+        in tables(summary)[0].footnotes
+    )
+
+
+def test_length_is_set_against_the_other_reports_on_a_task(tmp_path):
+    with building(tmp_path, ["race"]) as run:
+        for id in range(1, 7):
+            for agent, size in (("short", 1), ("long", 1 + id)):
+                run.report(agent, id, "word " * size * 3**id)
+                run.race(agent, id, 0.9 - id / 10 + size / 100)
+        assert summarise(run.db).rankings["race"].length_correlation == 1
+
+
 def test_figures_have_no_bounds_and_small_ones_keep_their_digits(tmp_path):
     summary = stored(tmp_path, a=[{"mood": -40 - n, "risk": 0.0012} for n in range(5)])
     mood = summary.agents["a"].tone.figures["mood"]

@@ -38,6 +38,7 @@ class Grid(Struct, frozen=True):
     title: str
     tasks: list[str]
     rows: list[Row]  # best first
+    missing: float  # what a missing report scores
 
 
 def grids(run: Run, summary: Summary) -> list[Grid]:
@@ -65,15 +66,17 @@ def _grid(run: Run, board: Board, sheet: Sheet) -> Grid:
         measure.label,
         sheet.tasks,
         rows,
+        measure.missing_score,
     )
 
 
 def _cell(tally: Tally | None, measure: Measure, cause: str) -> Cell:
     if tally is None:
         return Cell("unfinished", "unfinished", cause)
-    if isinstance(tally, Missing):
-        return Cell("missing", "no report", "Missing or empty: it scores 0")
     figure = measure.figures[measure.headline]
+    if isinstance(tally, Missing):
+        score = measure.missing_score and number(measure.missing_score, figure)
+        return Cell("missing", "no report", f"Missing or empty: it scores {score or 0}")
     value = figure.value([tally])
     return Cell("scored", number(value, figure), measure.explain(tally), value)
 

@@ -23,13 +23,14 @@ from drb_async.results.html import accounts
 from drb_async.results.html.files import write_agent, write_file, write_tasks
 from drb_async.results.html.grids import grids
 from drb_async.results.html.overview import sections
+from drb_async.results.html.pairs import write_pairs
 from drb_async.results.records import Summary
 from drb_async.results.spending import dollars
 
 _HERE = Path(__file__).parent
-_STYLES = ("base", "controls", "tables", "charts", "report")
+_STYLES = ("base", "controls", "tables", "charts", "report", "compare")
 # They become one module, so a name that one declares is known to the rest, and to the panels.
-_SCRIPTS = ("dom", "run", "parts", "blocks", "inline", "marking", "report", "tasks", "agent")
+_SCRIPTS = ("dom", "run", "parts", "blocks", "inline", "marking", "report", "tasks", "agent", "compare")
 
 
 def write_page(db: Connection, run: Run, summary: Summary, folder: Folder) -> None:
@@ -45,7 +46,8 @@ def write_page(db: Connection, run: Run, summary: Summary, folder: Folder) -> No
     agents = [(agent, write_agent(db, run, agent, folder, panels)) for agent in run.reports]
     shared = {name: panel.run() for name, panel in panels.items()}
     words = {"causes": CAUSE_WORDS, "suites": [(b.suite, title_of(b.suite)) for b in summary.boards]}
-    data = {"agents": agents, "tasks": tasks, "grids": by_task, "panels": shared, **words}
+    data: dict[str, object] = {"agents": agents, "tasks": tasks, "grids": by_task, "panels": shared, **words}
+    data |= {"pairs": write_pairs(run, summary, folder), "baseline": run.baseline}
     style, script = _style_and_script(panels.values())
     templates = Environment(
         loader=FileSystemLoader(_HERE / "templates"),

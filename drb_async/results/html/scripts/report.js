@@ -1,11 +1,10 @@
 // One agent's report on one task: its figures, its text, each panel's tab and the reference.
 
-async function reportView({ agent, task: key, tab }) {
-  const task = known(tasks, key, "task");
+// The prompt, the figures' cards, and each tab by its name. `here(query)` gives an address within a tab.
+async function reportParts(agent, task, here) {
+  const { key } = task;
   const file = known(agents, agent, "agent").reports[key];
   const [{ prompt, reference, rubric }, detail] = await Promise.all([load(task.file), file && load(file)]);
-  const here = (query) => address("report", { agent, task: key, tab, ...query });
-  const go = (query) => (location.hash = here(query));
 
   const cells = run.grids.flatMap((grid) => {
     const cell = rowOf(grid, agent)?.cells[key];
@@ -30,13 +29,21 @@ async function reportView({ agent, task: key, tab }) {
     parts.set(panel.tab, { title: panel.title(report), pane: () => panel.pane(report) ?? asWritten() });
   }
   if (reference) parts.set("reference", { title: "Reference", pane: () => text(reference) });
-  const shown = parts.has(tab) ? tab : undefined;
-
-  const { node, show, keys } = parts.get(shown).pane();
-  const taskOptions = run.tasks.map((one) => [one.key, `${one.id} · ${one.opening.slice(0, 60)}`]);
   const cards = cells.map(({ grid, cell }) =>
     figureCard(grid.title, cell.text, [cellNote(cell)], cell.state),
   );
+  return { prompt, cards, parts };
+}
+
+const taskOptions = () => run.tasks.map((one) => [one.key, `${one.id} · ${one.opening.slice(0, 60)}`]);
+
+async function reportView({ agent, task: key, tab }) {
+  const task = known(tasks, key, "task");
+  const here = (query) => address("report", { agent, task: key, tab, ...query });
+  const go = (query) => (location.hash = here(query));
+  const { prompt, cards, parts } = await reportParts(agent, task, here);
+  const shown = parts.has(tab) ? tab : undefined;
+  const { node, show, keys } = parts.get(shown).pane();
   return {
     title: `${agent}, task ${task.id}`,
     show,
@@ -58,7 +65,7 @@ async function reportView({ agent, task: key, tab }) {
             agent,
             (name) => go({ agent: name }),
           ),
-          choice("Task", taskOptions, key, (other) => go({ task: other })),
+          choice("Task", taskOptions(), key, (other) => go({ task: other })),
         ),
       ),
       el(

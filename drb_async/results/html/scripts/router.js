@@ -5,6 +5,7 @@ const WRITTEN = { leaderboard: "Leaderboard", failures: "Failures", spending: "S
 const BUILT = {
   tasks: { build: tasksView, by: ["measure"], under: "tasks" },
   agent: { build: agentView, by: ["agent", "by"], under: "leaderboard" },
+  compare: { build: compareView, by: ["a", "b", "task", "tab"], under: "compare" },
   report: { build: reportView, by: ["agent", "task", "tab"], under: "tasks" },
 };
 for (const [name, view] of [...panels.values()].flatMap((panel) => Object.entries(panel.views ?? {}))) {
