@@ -81,7 +81,8 @@ def preflight(
         prepared = prepare_or_refuse(db, settings, methods, source, on_download)
         todo = agenda(db, prepared.scope, pages_to_refetch(db, settings, prepared.scope))
         plan = make_plan(db, settings, prepared.scope, todo)
-        return replace(plan, problems=[*prepared.notices, *plan.problems], notices=notices)
+        problems = [*prepared.notices, *prepared.unanswered, *plan.problems]
+        return replace(plan, problems=problems, notices=notices)
 
 
 def report_source(settings: Settings, reports: InMemory | None) -> ReportSource:

@@ -1,6 +1,7 @@
 """Tasks, reports and the claims in them."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -87,8 +88,15 @@ class Claim(Struct, frozen=True):
         return self.own_page or (page_url(self.url) if self.url else None)
 
 
+# What `plan` warns of: how a report numbers its sources, or that it is no report.
+Sign = Literal[
+    "from zero", "from zero or one", "no source zero", "past the list", "repeated number", "chatter"
+]
+
+
 class Extraction(Struct, frozen=True):
     claims: tuple[Claim, ...]  # in reading order, once per (text, page)
     cleaned: str  # the article without markers and source lists
     unresolved_markers: int = 0  # distinct markers that lead to no URL
     uncited_sources: int = 0  # listed sources that nothing cites
+    signs: tuple[Sign, ...] = ()

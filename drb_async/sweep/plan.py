@@ -1,6 +1,6 @@
 """The free preflight: what is left to do, and what it will take."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 
@@ -12,7 +12,7 @@ from drb_async.errors import UsageError
 from drb_async.judges.models import describe
 from drb_async.judges.providers import provider_of
 from drb_async.records.calls import MICRO, Load, Spending
-from drb_async.records.reports import Extraction
+from drb_async.records.reports import Extraction, Sign
 from drb_async.records.scores import LOCAL
 from drb_async.reports.sources import read_claims
 from drb_async.settings import Settings
@@ -31,6 +31,17 @@ SECONDS_A_CALL, TOKENS_READ_A_SECOND, LOCAL_CLAIMS_A_SECOND, SECONDS_A_PAGE = 0.
 TOKENS_WRITTEN_A_SECOND = {"large": 70, "small": 160}
 READER_MICRO_DOLLARS_A_PAGE = 400
 QUICK_PLAN_REPORTS = 24
+_MOST_IDS = 5
+_NUMBERING = "The numbering looks wrong, so claims may be checked against other pages than were meant."
+_WARNINGS: dict[Sign, str] = {
+    "no source zero": f"cite [0], but have no source 0. {_NUMBERING}",
+    "past the list": f"cite a number past the end of their sources. {_NUMBERING}",
+    "repeated number": f"give one number to two sources. {_NUMBERING}",
+    "from zero or one": "may count their sources from [0], as its other reports do, but never cite [0], so "
+    'they are read from [1]. To settle it, give the sources as {"0": URL, ...}.',
+    "chatter": "hold only chatter, such as a question, an apology or reasoning, and are scored as they are. "
+    "Check that the file has the agent's last message, or pass --article-field.",
+}
 
 
 class Range(Struct, frozen=True):
@@ -125,6 +136,7 @@ def make_plan(
         busiest_hosts=tally.hosts.most_common(5),
         problems=[
             *tally.faults,
+            *_warnings(tally.signs, follows_citations=bool(scope.methods.following_citations())),
             *(_unread_citations(tally.agents) if scope.methods.following_citations() else ()),
         ],
     )
@@ -145,6 +157,16 @@ def prepare_or_refuse(
         f"Add --rejudge to replace them, which keeps the pages and the ledger.\nThat would cost {cost}.\n"
         f"To keep both, pass another --out with --reuse {settings.out}."
     )
+
+
+def _warnings(signs: dict[tuple[str, Sign], list[str]], *, follows_citations: bool) -> Iterator[str]:
+    for (agent, sign), ids in sorted(signs.items()):
+        in_doubt = sign != "from zero or one" or (agent, "from zero") in signs
+        if sign in _WARNINGS and in_doubt and (follows_citations or sign == "chatter"):
+            named = ", ".join(sorted(ids, key=lambda id: (len(id), id))[:_MOST_IDS]) + (
+                ", ..." if ids[_MOST_IDS:] else ""
+            )
+            yield f"{agent}: {len(ids):,} report(s) (id {named}) {_WARNINGS[sign]}"
 
 
 def _unread_citations(agents: dict[str, AgentPlan]) -> Iterator[str]:
@@ -169,6 +191,7 @@ class _Tally:
         self._metrics, self._follows_citations = scope.methods.loaded(), scope.methods.following_citations()
         self.agents: dict[str, AgentPlan] = {}
         self.faults: list[str] = []
+        self.signs: dict[tuple[str, Sign], list[str]] = defaultdict(list)  # the ids of the reports
         self.urls: set[str] = set()
         self._refetch = pages_to_refetch(db, settings, scope)
         self.hosts: Counter[str] = Counter()  # of the pages still to fetch
@@ -185,6 +208,9 @@ class _Tally:
             except Exception as error:
                 fault = f"a fault in drb_async will leave it unfinished ({error!r:.200})"
                 self.faults.append(f"{report.agent}, report {report.id}: {fault}.")
+            else:
+                for sign in read[report.agent].signs:
+                    self.signs[report.agent, sign].append(report.id)
         for agent, whole in read.items():
             self._count(agent, whole)
             # Of a report that was cut short, only the claims without an outcome are left to pay for.

@@ -15,6 +15,7 @@ from drb_async.judges.models import KEYS_IN_WORDS, maker
 from drb_async.judges.providers import provider_of
 from drb_async.metrics.registry import title_of, with_needs
 from drb_async.records.pages import Link
+from drb_async.records.reports import OWN, Task
 from drb_async.reports.matching import answered_otherwise
 from drb_async.reports.pages import read_pages
 from drb_async.settings import Settings
@@ -32,6 +33,7 @@ from drb_async.web.walls import screen
 class Prepared(Struct, frozen=True):
     scope: Scope
     notices: list[str]
+    unanswered: list[str]  # for `plan`, since a run on part of a benchmark is usual
 
 
 def prepare(
@@ -83,7 +85,19 @@ def prepare(
             f"An earlier version gave up {count:,} page(s) after one 429, 5xx or timeout. "
             "--refetch tries them again, and judges those that it can read."
         )
-    return Prepared(scope, [*intake.notices, *notices, *_coverage_notices(db, settings, scope, intake)])
+    notices = [*intake.notices, *notices, *_coverage_notices(db, settings, scope, intake)]
+    return Prepared(scope, notices, list(_unanswered(known.tasks, answered)))
+
+
+def _unanswered(known: list[Task], answered: set[str]) -> Iterator[str]:
+    """A task that no agent answered is in no table, so a file that was cut short looks whole."""
+    for suite in sorted({task.suite for task in known if task.key in answered} - {OWN}):
+        ids = {task.key: task.id for task in known if task.suite == suite}
+        if missing := [id for key, id in ids.items() if key not in answered]:
+            yield (
+                f"No agent has a report for {len(missing):,} of the {len(ids):,} {suite} tasks, such as id "
+                f"{missing[0]}. Scores on the rest cannot be compared with published ones."
+            )
 
 
 def _about_makers(methods: Methods, agents: frozenset[str]) -> Iterator[str]:

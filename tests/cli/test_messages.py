@@ -38,6 +38,29 @@ def test_plan_names_an_agent_whose_sources_were_lost(study):
     assert "--sources-field" in problem
 
 
+def test_plan_warns_of_wrong_numbering_chatter_and_missing_tasks(study):
+    study.benchmark(8)
+    pages = ["https://a.example/one", "https://b.example/two"]
+    articles = [
+        "Tolls rose [0]. Fines fell [1].",
+        "Tolls rose [1].",
+        "Tolls rose [0]. Fines fell [1]. Boats left [2].",
+        "Tolls rose [2]. Fines fell [3].",
+        f"Tolls rose [1][2].\n\n[1] {pages[0]}\n[1] {pages[1]}",
+        "Thanks! Which years should I cover? Do you want tables?",
+        "<think>The user asks about tolls [1], so",
+    ]
+    rows = [
+        study.report("ash", n) | {"article": text, "sources": pages} for n, text in enumerate(articles, 1)
+    ]
+    study.save("ash", rows)
+    missing, *warnings = drb_async.plan().problems
+    assert "1 of the 8 benchmark tasks, such as id 8" in missing
+    expected = ["6, 7) hold only chatter", "2) may count", "3) cite [0]", "4) cite a number", "5) give one"]
+    assert len(warnings) == len(expected)
+    assert all(f"(id {words}" in warning for words, warning in zip(expected, warnings, strict=True))
+
+
 def test_plan_says_what_run_would_do_without_a_key(study, monkeypatch):
     study.fill()
     assert drb_async.plan().notices == []

@@ -123,7 +123,7 @@ def _with_citations(prose: Prose, document: Document) -> list[_Cited]:
 
 
 def _has_link(citations: list[Citation]) -> bool:
-    return any(not source.marker for citation in citations for source in citation.sources)
+    return any(c.words or not source.marker for c in citations for source in c.sources)
 
 
 def _only_cites(prose: Prose, block: Block, own: list[Citation], above: Block) -> bool:
@@ -182,7 +182,7 @@ def _supported(prose: Prose, cited: list[_Cited]) -> _Cited | None:
         if above.names_a_page:
             continue
         nested = block.lines[0].depth - other.lines[0].depth
-        beside = block.kind == "item" and nested < (other.kind == "item")
+        beside = nested < 1 if other.kind == "item" else block.kind == "item" and nested < 0
         annotates = index and cited[index - 1].names_a_page and not other.lines[0].opens
         if other.kind == "heading" or beside or annotates or above.own:
             return None

@@ -10,10 +10,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drb_async.records.identity import page_url
+from drb_async.records.reports import Sign
 from drb_async.reports.markdown.citations import Citation, CitedSource, cuts, join_marks
 from drb_async.reports.markdown.entries import Entry, candidates
 from drb_async.reports.markdown.layout import Layout, Line, read_layout, read_lines
-from drb_async.reports.markdown.marks import Mark, find_marks, read_labels
+from drb_async.reports.markdown.marks import Mark, find_marks, number, read_labels
 from drb_async.reports.markdown.numbering import Numbering, with_section_labels
 from drb_async.reports.markdown.plausibility import citations_among
 from drb_async.reports.markdown.source_lists import find_source_lists
@@ -30,6 +31,7 @@ class Document(Struct, frozen=True):
     entries: list[Entry]
     citations: list[Citation]
     cuts: list[tuple[int, int, str]]
+    signs: set[Sign]
 
 
 _Cited = tuple[Mark, tuple[CitedSource, ...]]
@@ -55,7 +57,11 @@ def read_document(article: str, sources: Mapping[str, str]) -> Document:
     if numbering.entries:
         cited = _with_unmarked(text, spans, lines, numbering, _with_pages(text, cited, numbering.entries))
     citations = join_marks(text, list(_tidied(text, sorted(cited, key=lambda pair: pair[0].start))))
-    return Document(article, layout, lines, spans, numbering.entries, citations, list(cuts(text, citations)))
+    lost = (number(source.marker) or 0 for _, sources in cited for source in sources if not source.url)
+    if 0 < numbering.highest < max(lost, default=0):
+        numbering.signs.add("past the list")
+    edits = list(cuts(text, citations))
+    return Document(article, layout, lines, spans, numbering.entries, citations, edits, numbering.signs)
 
 
 def _sources(mark: Mark, numbering: Numbering) -> tuple[CitedSource, ...]:

@@ -15,6 +15,7 @@ from drb_async.reports.markdown.layout import LineKind
 from drb_async.reports.markdown.marks import find_marks
 from drb_async.reports.markdown.source_lists import has_title
 from drb_async.reports.markdown.spans import INVISIBLE, before, splice
+from drb_async.reports.markdown.statements import is_chatter
 from drb_async.reports.markdown.styles import STYLES, Trust
 
 _BLANK_LINES = re.compile(rf"(?:(?:[^\S\n]|[{INVISIBLE}])*+(?:\n|\Z))*+")
@@ -63,7 +64,10 @@ def extract(article: str, sources: Mapping[str, str] = {}) -> Extraction:
     listed = {page(entry.url) for entry in document.entries if entry.url}
     unlinked = {e.at for e in document.entries if not e.url and unresolved.isdisjoint(e.labels)}
     uncited = len(listed - pages) + len(unlinked)
-    return Extraction(tuple(claims.values()), _cleaned(document, sources), len(unresolved), uncited)
+    cleaned, signs = _cleaned(document, sources), document.signs
+    if article.strip() and not claims and is_chatter(cleaned):
+        signs.add("chatter")
+    return Extraction(tuple(claims.values()), cleaned, len(unresolved), uncited, tuple(sorted(signs)))
 
 
 def units(article: str, sources: Mapping[str, str] = {}) -> list[Unit]:

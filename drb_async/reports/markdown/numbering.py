@@ -8,6 +8,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from drb_async.records.identity import page_url
+from drb_async.records.reports import Sign
 from drb_async.reports.markdown.entries import Entry
 from drb_async.reports.markdown.marks import Mark, number, read_labels
 from drb_async.reports.markdown.styles import Trust
@@ -38,10 +39,12 @@ class Numbering:
         self._lists_lead = (
             bool(lists and places) and lists[0][0].at < places[0] and lists[-1][0].at < places[-1]
         )
-        self.zero_cited = any(m.labels == ("0",) and _ZERO.match(text, m.start) for m in markers)
+        zero_cited = any(m.labels == ("0",) and _ZERO.match(text, m.start) for m in markers)
         cited = {label for mark in markers for label in mark.labels}
-        if self.zero_cited:
-            beside = _from_zero(beside, cited)
+        self.signs: set[Sign] = set()
+        if from_zero := _from_zero(beside, cited):
+            beside = from_zero if zero_cited else beside
+            self.signs.add("from zero" if zero_cited else "from zero or one")
         aside = [Entry(-1, (k.lower(), *read_labels(k)[:1]), url or None, "") for k, url in beside.items()]
         self._beside = {label: entry for entry in aside for label in entry.labels}
         counted = markers if len(lists) == 1 and not beside else []
@@ -52,6 +55,8 @@ class Numbering:
         for passed, run in groupby(lists, key=lambda entries: bisect_left(places, entries[0].at)):
             entries = [entry for one in run for entry in _numbered(one, counted)]
             between = markers[previous:passed]
+            if _repeats_a_label(entries, cited):
+                self.signs.add("repeated number")
             scope = self._add(entries, between)
             scoped += ((entry, scope) for entry in entries)
             previous = passed if scope else previous
@@ -66,6 +71,8 @@ class Numbering:
         }
         self.labels = {*self._beside, *(label for scope in self._scopes for label in scope)}
         self.highest = max((number(label) or 0 for label in self.labels), default=0)
+        if zero_cited and self.labels and "0" not in self.labels:
+            self.signs.add("no source zero")
 
     def find(self, label: str, at: int) -> Entry | None:
         entry = None
@@ -113,11 +120,17 @@ class Numbering:
 
 
 def _from_zero(beside: Mapping[str, str], cited: set[str]) -> Mapping[str, str]:
-    """Sources that were numbered by position, for a report that cites [0] and never the last number."""
+    """Sources that were numbered by position, counted from 0. Empty if the report cites the last number."""
     numbers = {label: number(label) or 0 for label in beside if label.isdecimal()}
     if not numbers or "0" in numbers or str(max(numbers.values())) in cited:
-        return beside
+        return {}
     return {str(numbers[label] - 1) if label in numbers else label: url for label, url in beside.items()}
+
+
+def _repeats_a_label(entries: list[Entry], cited: set[str]) -> bool:
+    first: dict[str, Entry] = {}
+    linked = ((label, e) for e in entries if e.url and not e.inferred for label in e.labels if label in cited)
+    return any(first.setdefault(label, e) is not e and _page(first[label]) != _page(e) for label, e in linked)
 
 
 def _reaches_back(entries: list[Entry], cited: set[str], since: list[Mark]) -> bool:

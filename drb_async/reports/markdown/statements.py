@@ -49,10 +49,31 @@ _CHATTER = re.compile(
     r"|(?:This|The (?:next|following)) (?:section|chapter) (?:will|\w+s))\b"
     r"|(?:好的|现在|接下来|首先)?[，,]?(?:让我|我[将来需])|(?:以下|下面)[是将为]|本[节章]将"
 )
+_TO_THE_USER = re.compile(
+    r"\b(?:sorry|apolog\w+|I(?: a|['’])m unable|I (?:can ?not|can['’]t|could not|couldn['’]t|was unable)"
+    r"|(?:could|can|would) you|please|let me know|I(?:['’]ll| will) |thanks? (?:you|for)|as an AI)"
+    r"|^error\b|抱歉|对不起|我无法|无法完成|尚未完成|请[您你问提告确]|我[将会]",
+    re.IGNORECASE,
+)
+_ANY_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])|\n")
+_SHORTEST_REPORT, _LONGEST_CHATTER = 150, 800  # words
 _EMPHASISED = re.compile(r"[*_]++[^*_]++[*_]++[.。:：]?")
 _PARENTHESIS = re.compile(r"[(（](?!(?i:see|e\.g|cf|source|as )|[详参]?见|如|来源|据)([^()（）]++)[)）]")
 _LABELLED = re.compile(r"[^:：.。]{1,40}[:：]")
 _FRAGMENT = 12  # words
+
+
+def is_chatter(text: str) -> bool:
+    """Whether an agent only asks back, declines, announces its work or thinks aloud."""
+    if (words := size(text)) > _LONGEST_CHATTER:
+        return False
+    said = [sentence for sentence in map(str.strip, _ANY_END.split(text)) if size(sentence) > 1]
+    talk = [
+        bool(_TO_THE_USER.search(one) or _CHATTER.match(one)) or one.endswith(("?", "？")) for one in said
+    ]
+    if not said:
+        return not words
+    return 2 * sum(talk) >= len(said) or (words < _SHORTEST_REPORT and bool(_TO_THE_USER.search(said[0])))
 
 
 def sources_of(citations: list[Citation]) -> tuple[CitedSource, ...]:
