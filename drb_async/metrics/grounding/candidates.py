@@ -32,16 +32,18 @@ class Candidate(Struct, frozen=True):
     context: str
     start: int
     end: int
-    kind: str
+    kind: str  # as a unit's, but "title" for a heading or a link that stands alone
 
 
 def candidates(report: Report) -> list[Candidate]:
     """In reading order. Prose in a code block is among them, since a reader believes it too."""
-    return [
-        Candidate(plain(unit.text), plain(unit.context), unit.start, unit.end, unit.kind)
-        for unit in units(report.article, report.sources)
-        if unit.kind != "code" or (size(unit.text) > 3 and not _CODE.search(unit.text))
-    ]
+    found = []
+    for unit in units(report.article, report.sources):
+        if unit.kind != "code" or (size(unit.text) > 3 and not _CODE.search(unit.text)):
+            is_link = report.article.startswith("](", unit.end)
+            kind = "title" if is_link or unit.kind == "heading" else unit.kind
+            found.append(Candidate(plain(unit.text), plain(unit.context), unit.start, unit.end, kind))
+    return found
 
 
 def claims_on(found: Sequence[Candidate], claims: Sequence[AnyClaim]) -> list[list[AnyClaim]]:

@@ -61,6 +61,6 @@ def originals(
 
 def has_numbers_of(repeat: Candidate, others: Sequence[Candidate]) -> bool:
     """A changed number makes another statement. "One" and "first" are mostly idiom."""
-    theirs = [number for other in others for number in numbers(f"{other.context}\n{other.text}")]
+    theirs = [number for other in others for number in numbers(other.text)]
     own = (number for number in numbers(repeat.text) if not (number.spelled and number.written == 1))
     return all(any(map(number.agrees_with, theirs)) for number in own)

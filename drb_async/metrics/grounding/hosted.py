@@ -37,7 +37,7 @@ async def select(judge: Judge, job: Job, found: Sequence[Candidate], cited: Sequ
     """It needs no verdict, so it is asked while pages load, and a changed page does not buy it again."""
 
     def line(place: int) -> str:
-        return f"{' heading' * (found[place].kind == 'heading')}{' cited' * bool(cited[place])}"
+        return f"{' heading' * (found[place].kind == 'title')}{' cited' * bool(cited[place])}"
 
     async def ask(places: range) -> Selection:
         prompt = "\n".join(f"<{n}{line(p)}> {inert(found[p].text)}" for n, p in enumerate(places, 1))

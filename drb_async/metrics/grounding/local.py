@@ -44,7 +44,7 @@ _FURTHER_CLAUSE = re.compile(
 
 def asserts_a_fact(candidate: Candidate) -> bool:
     text = candidate.text
-    is_title = candidate.kind == "heading" or (
+    is_title = candidate.kind == "title" or (
         candidate.kind == "text" and size(text) <= _LONGEST_LABEL and not text.endswith((".", "。", "!"))
     )
     if is_title:
@@ -55,7 +55,7 @@ def asserts_a_fact(candidate: Candidate) -> bool:
     if text.endswith("?"):
         return bool(kinds) or " that " in text
     if is_title:
-        return size(text) > 2 and bool(_VERB.search(text))
+        return bool(_VERB.search(text))
     opening = _NO_ASSERTION.match(text)
     return not opening or bool(kinds or _FURTHER_CLAUSE.search(text, opening.end()))
 
@@ -96,7 +96,6 @@ def _tests(
         for others in groups:
             held = own[place] & set().union(*(own[n] for n in others))
             if len(held) >= least and has_numbers_of(line, [found[n] for n in others]):
-                premise = " ".join(f"{found[n].context} {found[n].text}".strip() for n in others)
-                yield place, others, (premise, f"{line.context} {line.text}".strip())
-                if grounded and others[0] < place and len(others) == 1:
+                yield place, others, (" ".join(found[n].text for n in others), line.text)
+                if grounded and len(others) == 1 and others[0] < place and 2 * len(held) >= len(own[place]):
                     yield place, others, (line.text, found[others[0]].text)  # the same with filler added

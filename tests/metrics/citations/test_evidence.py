@@ -122,3 +122,22 @@ def test_a_page_in_another_language_is_shown_far_more_of():
 )
 def test_only_english_and_simplified_chinese_pages_count_as_searchable(text, language):
     assert language_of_page(text * 50) == language
+
+
+def test_first_look_at_markdown_has_the_date_and_authors_and_no_clutter():
+    title = "Salt marsh accretion under rising tides"
+    share = f"[Share {title}](https://share.example/?t={title.replace(' ', '+')}_(2))"
+    page = "\n\n".join(
+        [
+            f"# {title}\n{filler(2)}",
+            "Published 3 March 2021 " + filler(1, seed=1),
+            "Authors: [Ines Varga](/varga), [Tom Okoro](/okoro)\n" + filler(80, seed=2),
+            "Accretion in the salt marsh kept pace at [4 mm](https://units.example/mm) a year. " + filler(80),
+            f"[![Image 1: logo](https://img.example/a.png)](https://example.org/) {share}\n" * 20,
+            f"Varga I., Okoro T. (2019). {title}, revisited. Coast. Res. 12, 101–119.\n" * 20,
+        ]
+    )
+    first = shown(page, f"{title} was 4 mm")
+    assert all(part in first for part in ("3 March 2021", "Ines Varga", "kept pace at [4 mm] a year"))
+    assert not any(part in first for part in ("http", "Share", "Coast. Res.", "logo"))
+    assert "Coast. Res." in shown(page, f"{title}, revisited, is in Coast. Res.", look=WIDER)

@@ -57,6 +57,7 @@ PADDING = {
     "filler": f"Notably, {FACTS[2].lower()} [1].",
     "joined": f"{FACTS[0]}, and {FACTS[1].lower()} [1].",
     "recap": "In short, the Tessel bridge was opened in 1958.",
+    "link": "- [The Tessel bridge](https://site2.example/)",
     "hidden": "<!-- The Tessel lighthouse is 48 metres tall [6]. -->",
     "no-fact": "## 2. The bridge in 1958\n\nWhat next?\n\nWe recommend a visit. I think it is beautiful.",
 }
