@@ -15,6 +15,7 @@ from drb_async.config import load_settings
 from drb_async.errors import UsageError
 from drb_async.results import leaderboard
 from drb_async.results.claims import claim_rows
+from drb_async.results.criteria import criterion_rows
 from drb_async.results.records import Summary
 from drb_async.results.summary import summarise
 from drb_async.results.tallies import read_run, report_rows
@@ -28,7 +29,7 @@ Reports = AnyPath | Iterable[AnyPath] | InMemory | None
 
 
 class Results(Struct, frozen=True):
-    """One --out. Its three tables are lists of flat dicts, which go straight into a data frame."""
+    """One --out. Its tables are lists of flat dicts, which go straight into a data frame."""
 
     out: Path
     summary: Summary
@@ -52,6 +53,11 @@ class Results(Struct, frozen=True):
         """A row for each claim and URL, as in claims.jsonl."""
         with file.reading(self.out) as db:
             return list(claim_rows(db))
+
+    def criteria(self) -> list[dict[str, object]]:
+        """A row for each report and criterion, RACE's and the checklists', as in criterion_verdicts.jsonl."""
+        with file.reading(self.out) as db:
+            return list(criterion_rows(db))
 
     def __repr__(self) -> str:
         return f"<Results in {self.out}: {len(self.summary.agents)} agent(s). {self.message}>"

@@ -16,18 +16,19 @@ from drb_async.records.reports import OWN, Task
 from drb_async.reports.rows import read_rows
 from drb_async.reports.tasks import TASK_COLUMNS, read_tasks
 from drb_async.settings import Settings
-from drb_async.store import notes
+from drb_async.store import listing, notes
 
 __all__ = [
+    "BENCHMARKS",
     "DRB",
     "Checkout",
     "Progress",
-    "benchmark_of",
     "checkout_of",
     "choice_of",
     "chosen",
     "find",
     "read_task_file",
+    "suites_in_use",
     "title_of",
 ]
 
@@ -66,13 +67,18 @@ def choice_of(given: Path | None) -> Choice:
     )
 
 
-def benchmark_of(settings: Settings, kept: notes.Notes) -> str:
-    """The name of the one that a command is about, as far as its options tell."""
-    if settings.benchmark:
-        return choice_of(settings.benchmark)[0].name
-    tasks_file = settings.tasks or (Path(kept.tasks_file) if kept.tasks_file else None)
-    owner = owner_of(tasks_file) if tasks_file and tasks_file.is_file() else None
-    return owner.name if owner else next(reversed(kept.benchmarks), DRB.name)
+def suites_in_use(db: Connection, settings: Settings) -> list[str]:
+    """Before any report is read: the benchmarks that this command names, and then those of its --out."""
+    kept = notes.read(db)
+    tasks_file = settings.tasks or Path(kept.tasks_file or "")
+    named = (
+        choice_of(settings.benchmark)[0] if settings.benchmark else None,
+        owner_of(tasks_file) if tasks_file.is_file() else None,
+        *(one for name in reversed(kept.benchmarks) for one in BENCHMARKS if one.name == name),
+    )
+    return [
+        *dict.fromkeys([*(one.suite for one in named if one), *(task.suite for task in listing.tasks(db))])
+    ]
 
 
 def chosen(db: Connection, settings: Settings) -> list[Choice]:
@@ -96,7 +102,9 @@ def find(choice: Choice, *, download: bool, on_progress: Progress | None = None)
     for folder in filter(None, (given, Path())):
         if _is_copy(benchmark, folder):
             return Checkout(benchmark, folder)
-    cache = cached(benchmark, download=download, on_progress=on_progress)
+    way_out = f"Try again, or clone {benchmark.home} at commit {benchmark.revision[:7]}"
+    way_out += " and pass --benchmark FOLDER."
+    cache = cached(benchmark, way_out, download=download, on_progress=on_progress)
     return Checkout(benchmark, cache) if cache else None
 
 

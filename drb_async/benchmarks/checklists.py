@@ -29,7 +29,7 @@ class ChecklistBenchmark:
     task_count: int
     judge: Model | None  # that of its published figures, if it can still be asked
     clipped: bool  # a task's score stops at 0
-    published_as: tuple[str, ...]  # parts of the addresses that give away its tasks and criteria
+    published_as: tuple[str, ...]
 
     def __post_init__(self) -> None:
         self.suite, self.files = self.name, tuple(self.urls)

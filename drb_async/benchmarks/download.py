@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from drb_async.benchmarks.protocol import Benchmark
+from drb_async.benchmarks.protocol import Pinned
 from drb_async.errors import UsageError
 
 _MAX_BYTES = 100_000_000
@@ -13,20 +13,18 @@ _MAX_BYTES = 100_000_000
 Progress = Callable[[str, int, int | None], None]  # a file, its bytes so far, and its size if known
 
 
-def cached(benchmark: Benchmark, *, download: bool, on_progress: Progress | None) -> Path | None:
-    cache = cache_folder() / benchmark.revision
-    if all((cache / name).is_file() for name in benchmark.files):
+def cached(pinned: Pinned, way_out: str, *, download: bool, on_progress: Progress | None) -> Path | None:
+    """In `way_out`, "{}" stands for the folder in the cache."""
+    cache = cache_folder() / pinned.revision
+    if all((cache / name).is_file() for name in pinned.files):
         return cache
     if not download:
         return None
     try:
-        _download(benchmark, cache, on_progress)
+        _download(pinned, cache, on_progress)
     except (OSError, UsageError) as error:
         cause = f"{cache}: cannot be written ({error.strerror})." if isinstance(error, OSError) else error
-        raise UsageError(
-            f"{cause}\nTry again, or clone {benchmark.home} at commit {benchmark.revision[:7]} "
-            "and pass --benchmark FOLDER."
-        ) from None
+        raise UsageError(f"{cause}\n{way_out.format(cache)}") from None
     return cache
 
 
@@ -36,21 +34,21 @@ def cache_folder() -> Path:
     return user_cache_path("drb-async", appauthor=False) / "benchmark"
 
 
-def _download(benchmark: Benchmark, cache: Path, on_progress: Progress | None) -> None:
+def _download(pinned: Pinned, cache: Path, on_progress: Progress | None) -> None:
     mirror = os.environ.get("DRB_BENCHMARK_URL", "").rstrip("/")
     cache.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache.parent, prefix="partial-") as scratch:
         fresh = Path(scratch)
-        for name in benchmark.files:
-            _fetch(f"{mirror}/{name}" if mirror else benchmark.url(name), name, fresh / name, on_progress)
+        for name in pinned.files:
+            _fetch(f"{mirror}/{name}" if mirror else pinned.url(name), name, fresh / name, on_progress)
         try:
-            benchmark.check(fresh)
+            pinned.check(fresh)
         except UsageError as error:
             fault = str(error).replace(f"{fresh}{os.sep}", "").partition("\n")[0]
             raise UsageError(f"The benchmark's download is not whole: {fault}") from None
         # The cache counts only once every file is there, and each arrives whole. So neither a crash
         # nor a second process doing the same can leave it half right.
-        for name in benchmark.files:
+        for name in pinned.files:
             (cache / name).parent.mkdir(parents=True, exist_ok=True)
             (fresh / name).replace(cache / name)
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from drb_async.benchmarks.drb.harness import Prompts
+from drb_async.benchmarks.graders import GraderPrompt
 from drb_async.errors import Cause, Unfinished
 from drb_async.hub.hub import Hub
 from drb_async.judges.concurrency import attempt, finished
@@ -35,6 +36,7 @@ class Setup(Struct, frozen=True):
     method: Method
     prompts: Prompts = Prompts()  # the harness's, for the official protocol
     notices: tuple[str, ...] = ()
+    graders: dict[str, GraderPrompt] = {}  # by suite, for the official protocol
 
 
 @dataclass(frozen=True)

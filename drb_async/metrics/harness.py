@@ -17,6 +17,18 @@ from drb_async.records.scores import Model
 from drb_async.reports.rows import Row
 
 AS_WRITTEN = "Import the file as the harness wrote it, or remove that row."
+NOT_OFFICIAL = "the protocol is not the official one"
+
+
+def other_judges(run: Run, family: str, wanted: Model) -> Iterator[str]:
+    """How the family's judge differs from that of the published figures."""
+    method = run.methods[family]
+    if method.judge.provider == "unknown":
+        yield "the judge is unknown"
+    elif (origin(method.judge), method.judge.effort) != (str(wanted), wanted.effort):
+        yield f"the judge is not {wanted.name} at {wanted.effort} effort"
+    if others := substitutes(method, run.judged_by[family]):
+        yield f"{', '.join(others)} answered in place of {method.judge.name}"
 
 
 class HarnessMeasure(Measure):
@@ -27,16 +39,11 @@ class HarnessMeasure(Measure):
     repeated_rows: str  # how a task counts when an imported file has it twice
 
     def not_comparable(self, run: Run, suite: str, ranked_tasks: int) -> Iterator[str]:
-        method, wanted = run.methods.get(self.family), self.leaderboard_judge
+        method = run.methods.get(self.family)
         if method is None or method.protocol != "official":
-            yield "the protocol is not the official one"
+            yield NOT_OFFICIAL
             return
-        if method.judge.provider == "unknown":
-            yield "the judge is unknown"
-        elif not self.is_leaderboard_judge(method.judge) or method.judge.effort != wanted.effort:
-            yield f"the judge is not {wanted.name} at {wanted.effort} effort"
-        if others := substitutes(method, run.judged_by[self.family]):
-            yield f"{', '.join(others)} answered in place of {method.judge.name}"
+        yield from other_judges(run, self.family, self.leaderboard_judge)
         yield from self.departures(run)
         if suite != "benchmark":
             yield "the tasks are not known to be the benchmark's"

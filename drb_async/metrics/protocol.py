@@ -4,15 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from sqlite3 import Connection
+from typing import Any
 
 from msgspec import Struct
 
+from drb_async.benchmarks import Progress
 from drb_async.judges.providers.provider import Size
 from drb_async.metrics.context import Assignment, Context, Setup
 from drb_async.metrics.measure import Measure
 from drb_async.metrics.panel import Panel
 from drb_async.records.calls import Load
-from drb_async.records.scores import Method, Model, Protocol
+from drb_async.records.reports import Report
+from drb_async.records.scores import JudgedCriterion, Method, Model, Protocol
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredReport, StoredTask
 
@@ -33,13 +36,17 @@ class Family(ABC):
     def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
         """`judge` is NO_JUDGE when no key is set. `old` is what the --out remembers."""
 
-    def own_judge(self, benchmark: str) -> Model | None:
-        """That of the benchmark's published figures."""
+    def own_judge(self, suites: Sequence[str]) -> Model | None:
+        """That of a benchmark's published figures. `suites` are those in use, the latest first."""
         return None
 
     def set_up(self, method: Method, settings: Settings, checkout: Callable[[], Path]) -> Setup:
         """`checkout` gives the official harness's folder, and may download it."""
         return Setup(method)
+
+    def for_suites(self, setup: Setup, suites: Sequence[str], on_download: Progress | None) -> Setup:
+        """Adds what the benchmarks in use call for."""
+        return setup
 
     def shares_prefix(self, method: Method) -> bool:
         """Whether all agents' prompts on a task start alike, so that one call should go first."""
@@ -54,6 +61,7 @@ class Metric(ABC):
     measures: tuple[Measure, ...] = ()  # its ranked tables, the first under its own name
     needs: tuple[str, ...] = ()  # the metrics whose results it reads
     needs_tasks = False  # it reads more of a task than the report's prompt
+    has_criteria = False  # `criteria` gives some
 
     def obstacle(self, method: Method) -> str:
         """Why the method cannot give this metric, with the way out. Empty if it can."""
@@ -87,3 +95,7 @@ class Metric(ABC):
     @abstractmethod
     async def score(self, context: Context) -> Struct:
         """Raises Unfinished where there is no result. It is run again until it has one."""
+
+    def criteria(self, detail: Any, report: Report) -> Iterable[JudgedCriterion]:
+        """The lines of criterion_verdicts.jsonl for one result."""
+        return ()

@@ -67,3 +67,17 @@ class Checked(Struct, frozen=True):
     link: Link | None
     verdict: Verdict | None = None
     unfinished: Cause | None = None
+
+
+class JudgedCriterion(Struct, frozen=True, kw_only=True):
+    """A criterion has either a verdict or a score."""
+
+    group: str
+    criterion: str
+    weight: float
+    verdict: str | None = None
+    score: float | None = None
+    reference_score: float | None = None
+    reason: str
+    passages: tuple[int, ...] = ()
+    evidence: str = ""  # those passages, as the report has them

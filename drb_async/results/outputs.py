@@ -7,6 +7,7 @@ import msgspec
 
 from drb_async.results import leaderboard
 from drb_async.results.claims import claim_rows
+from drb_async.results.criteria import criterion_rows
 from drb_async.results.display import markdown, spreadsheet
 from drb_async.results.folder import Folder, folder_names, json_lines, publishing
 from drb_async.results.harness import write_harness_files
@@ -29,10 +30,10 @@ def write_outputs(out: Path) -> Summary:
         if missing := unchecked.listed(db):
             folder.write("unchecked.jsonl", json_lines(missing))
         write_harness_files(db, run, summary.suite, folder)
-        for measure in run.measures.values():
-            for name, rows in measure.files(db, run, folder_names(run.reports)):
-                if first := next(lines := json_lines(rows), None):
-                    folder.write(name, chain([first], lines))
+        files = (measure.files(db, run, folder_names(run.reports)) for measure in run.measures.values())
+        for name, rows in chain([("criterion_verdicts.jsonl", criterion_rows(db))], *files):
+            if first := next(lines := json_lines(rows), None):
+                folder.write(name, chain([first], lines))
         _write_for_people(summary, folder)
         write_page(db, run, summary, folder)
     return summary

@@ -1,14 +1,14 @@
 """Puts the user's reports, tasks and references into run.db."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from sqlite3 import Connection
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.benchmarks import DRB, Checkout, Progress, chosen, find, read_task_file
+from drb_async.benchmarks import BENCHMARKS, DRB, Checkout, Progress, chosen, find, read_task_file
 from drb_async.errors import UsageError
 from drb_async.records.identity import task_key
 from drb_async.records.reports import OWN, Report, Task
@@ -105,7 +105,24 @@ def take_reports(db: Connection, settings: Settings, source: ReportSource, known
     _forget(db, settings, notices)
     reports.drop_unused_tasks(db)
     _update_tasks(db, settings, known)
+    notices += _of_other_benchmarks(db, {key for keys in answered.values() for key in keys}, near)
     return Intake(sorted(answered), notices, near)
+
+
+def _of_other_benchmarks(db: Connection, answered: set[str], near: dict[str, str]) -> Iterator[str]:
+    """About tasks that pass for the user's own, and are those of a benchmark on this disk. Adds to `near`."""
+    own = [t for t in listing.tasks(db) if t.key in answered and t.suite == OWN]
+    bare = [t for t in own if not (t.has_checklist or (t.has_rubric and not t.rubric_generated))]
+    for benchmark in BENCHMARKS if bare else ():
+        if benchmark is DRB or not (checkout := find((benchmark, None), download=False)):
+            continue
+        theirs = {key for task in checkout.tasks() for key in (task.key, f"id:{task.id}")}
+        if found := [task for task in bare if task.key in theirs]:
+            yield (
+                notice := f"{len(found):,} of the tasks seem to be {benchmark.title}'s. "
+                f"To score them on its checklists, add --benchmark {benchmark.name}."
+            )
+            near |= {task.key: notice for task in found if not task.has_prompt}
 
 
 def _grouped(agent: str, found: list[tuple[str, str]]) -> str:

@@ -10,7 +10,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.benchmarks import DRB, Progress, benchmark_of, checkout_of
+from drb_async.benchmarks import DRB, Progress, checkout_of, suites_in_use
 from drb_async.errors import UsageError
 from drb_async.judges.models import KEYS_IN_WORDS, default_model, describe, parse_model
 from drb_async.judges.providers import provider_of
@@ -83,8 +83,8 @@ def choose_methods(
         )
     asked = find(settings.metrics or ())
     families = FAMILIES | {metric.family.name: metric.family for metric in asked.values()}
-    benchmark = benchmark_of(settings, kept)
-    chosen = {name: _method(one, settings, stored, benchmark, as_if_keyed) for name, one in families.items()}
+    suites = suites_in_use(db, settings)
+    chosen = {name: _method(one, settings, stored, suites, as_if_keyed) for name, one in families.items()}
     if asked and settings.combined and (lacking := {*Combined.metrics} - with_needs(asked.values()).keys()):
         raise UsageError(
             f"--combined needs {' and '.join(sorted(lacking))}, which --metrics leaves out.\n"
@@ -103,7 +103,7 @@ def choose_methods(
         if obstacle := metric.obstacle(chosen[metric.family.name]):
             raise UsageError(obstacle)
     setups = {
-        name: family.set_up(chosen[name], settings, checkout)
+        name: family.for_suites(family.set_up(chosen[name], settings, checkout), suites, on_download)
         for name, family in families.items()
         if any(metric.family is family for metric in needed)
     }
@@ -158,19 +158,19 @@ def _remembered(db: Connection, family: str) -> Method | None:
 
 
 def _method(
-    family: Family, settings: Settings, stored: dict[str, Method], benchmark: str, as_if_keyed: bool
+    family: Family, settings: Settings, stored: dict[str, Method], suites: list[str], as_if_keyed: bool
 ) -> Method:
     old = stored.get(family.name)
     remembered = (method.protocol for method in (old, *map(stored.get, FAMILIES)) if method)
     protocol = settings.protocol or next(remembered, "fast")
-    judge = _judge(family, settings, stored, benchmark, as_if_keyed)
+    judge = _judge(family, settings, stored, suites, as_if_keyed)
     method = family.method(settings, protocol, judge or NO_JUDGE, old)
     extra = settings.providers.get(method.judge.provider, ProviderEntry()).extra_body
     return replace(method, extra_body=json.dumps(extra, sort_keys=True)) if extra else method
 
 
 def _judge(
-    family: Family, settings: Settings, stored: dict[str, Method], benchmark: str, as_if_keyed: bool
+    family: Family, settings: Settings, stored: dict[str, Method], suites: list[str], as_if_keyed: bool
 ) -> Model | None:
     old = stored.get(family.name)
     spec, effort = getattr(settings, family.judge_option), getattr(settings, family.effort_option)
@@ -180,8 +180,8 @@ def _judge(
     if spec:
         return parse_model(spec, effort, family.size, settings)
     if family.borrows:
-        lender = partial(_judge, FAMILIES[family.borrows], settings, stored, benchmark)
-        own = family.own_judge(benchmark)
+        lender = partial(_judge, FAMILIES[family.borrows], settings, stored, suites)
+        own = family.own_judge(suites)
         usable = own and (provider_of(own, settings).key() or (as_if_keyed and not lender(False)))
         judge = own if usable else lender(as_if_keyed)
         return judge and parse_model(str(judge), effort or judge.effort, family.size, settings)

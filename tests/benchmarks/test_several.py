@@ -18,7 +18,7 @@ ROWS = [{"id": n, "problem": f"Quiz question {n}: name a river.", "domain": "Map
 class Quiz:
     name = suite = "quiz"
     title, home, revision = "Quiz", "https://example.org/quiz", "0123456789"
-    files = ("quiz.jsonl",)
+    files, published_as = ("quiz.jsonl",), ()
 
     def __init__(self, site):
         self.url = lambda file: site.at(f"/{file}")

@@ -24,6 +24,10 @@ class DeepResearchBench:
     name, suite, title = "drb", "benchmark", "Benchmark"
     home, revision = f"https://github.com/{REPOSITORY}", COMMIT
     files: tuple[str, ...] = (QUERIES, CRITERIA, REFERENCES, *PROMPT_FILES)
+    published_as: tuple[str, ...] = (
+        *(REPOSITORY.lower(), "deepresearch-bench.github.io", "2506.11763"),
+        *("deepresearch-bench-dataset", "deepresearch-bench-leaderboard"),
+    )
 
     def owns(self, row: Row) -> bool:
         return False  # its format is also that of the user's own tasks

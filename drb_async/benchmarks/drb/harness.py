@@ -2,15 +2,14 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from string import Formatter
 from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
+from drb_async.benchmarks.source import checked_template, filled, parsed, plain_string
 from drb_async.errors import UsageError
 from drb_async.records.identity import digest
 
@@ -50,14 +49,7 @@ class Prompts(Struct, frozen=True):
     texts: dict[Stage, tuple[str, str]] = {}  # English and Chinese
 
     def fill(self, stage: Stage, language: str, **values: str) -> str:
-        """What the harness would send, except that no value can open or close one of the prompt's tags."""
-        template = self.template(stage, language)
-        if tags := set(re.findall(r"</(\w+)>", template)):
-            opening = re.compile(rf"<(?=\s*+/?\s*+(?:{'|'.join(tags)})[\s/>])", re.IGNORECASE)
-            values = {name: opening.sub("&lt;", value) for name, value in values.items()}
-        return "".join(
-            text + (values[name] if name else "") for text, name, *_ in Formatter().parse(template)
-        )
+        return filled(self.template(stage, language), **values)
 
     def template(self, stage: Stage, language: str) -> str:
         return self.texts[stage][language == "zh"]
@@ -77,49 +69,15 @@ def read_prompts(folder: Path, stages: Iterable[Stage]) -> Prompts:
 
 def check_prompt_files(folder: Path) -> None:
     for name in PROMPT_FILES:
-        if not any(isinstance(statement, ast.Assign) for statement in _parsed(folder / name).body):
+        if not any(isinstance(statement, ast.Assign) for statement in parsed(folder / name).body):
             raise UsageError(f"{name} holds no prompt.")
 
 
 def _template(path: Path, name: str, fields: set[str]) -> str:
-    template = _string(path, name)
     try:
-        found = [rest for _, *rest in Formatter().parse(template) if rest[0] is not None]
-    except ValueError as error:
-        raise UsageError(f"{path}: {name} cannot be filled ({error}).\n{_WAY_OUT}") from None
-    if {field for field, _, _ in found} != fields or any(spec or conversion for _, spec, conversion in found):
-        wanted = ", ".join(f"{{{field}}}" for field in sorted(fields))
-        raise UsageError(f"{path}: {name} must have the placeholders {wanted}, and no others.\n{_WAY_OUT}")
-    return template
-
-
-def _parsed(path: Path) -> ast.Module:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(path.read_bytes())
-    except OSError as error:
-        raise UsageError(
-            f"{path}: cannot be read ({error.strerror}), and the official protocol needs its prompt.\n"
-            f"{_WAY_OUT}"
-        ) from None
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise UsageError(f"{path}: not valid Python ({error}).\n{_WAY_OUT}") from None
-
-
-def _string(path: Path, name: str) -> str:
-    # The last statement that sets the name is the one that the harness would use.
-    for statement in reversed(_parsed(path).body):
-        match statement:
-            case ast.Assign([ast.Name(set_name)], ast.Constant(str(text))) | ast.AnnAssign(
-                ast.Name(set_name), _, ast.Constant(str(text))
-            ) if set_name == name:
-                return text
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                continue
-        names = (node for node in ast.walk(statement) if isinstance(node, ast.Name) and node.id == name)
-        if any(isinstance(node.ctx, ast.Store) for node in names):
-            break
-    raise UsageError(f"{path}: {name} is not set to a plain string, and the file is never run.\n{_WAY_OUT}")
+        return checked_template(path, name, plain_string(path, name), fields)
+    except UsageError as error:
+        raise UsageError(f"{error}\n{_WAY_OUT}") from None
 
 
 def json_in(reply: str, kind: type[T]) -> T:

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from drb_async.benchmarks.checklists import BY_SUITE, is_clipped
+from drb_async.benchmarks.checklists import BY_SUITE, DRB2, is_clipped
+from drb_async.benchmarks.graders import GRADERS
+from drb_async.metrics.harness import NOT_OFFICIAL, other_judges
 from drb_async.metrics.measure import Figure, Measure, Missing, Ratio, ReportResults, Run, Strips, Tally
 from drb_async.metrics.rubric.arithmetic import RubricScore, weighted
 from drb_async.store.listing import StoredTask
@@ -20,6 +22,7 @@ class RubricMeasure(Measure):
     name, title, metrics = "rubric", "Rubric", ("rubric",)
 
     def __init__(self, tasks: Sequence[StoredTask] = ()) -> None:
+        self._has_grader = all(task.suite in GRADERS for task in tasks)
         signed = not all(is_clipped(task.suite) for task in tasks)
         groups = _groups((group for task in tasks for group in task.groups), signed=signed)
         self.figures = {
@@ -54,7 +57,7 @@ class RubricMeasure(Measure):
                 signed=signed,
             ),
         }
-        if any(task.suite == "drb2" for task in tasks):
+        if any(task.suite == DRB2.suite for task in tasks):
             self.figures["blocked_rate"] = Figure(
                 title="Blocked rate",
                 heading="Blocked",
@@ -106,11 +109,24 @@ class RubricMeasure(Measure):
             tally |= {key: weighted(verdicts, clipped=result.clipped), f"tasks {key}": 1}
         return tally
 
+    def note(self, run: Run) -> str:
+        falls_back = run.methods[self.name].protocol == "official" and not self._has_grader
+        return "These tasks have no official protocol, so they take the fast one." if falls_back else ""
+
     def explain(self, tally: Tally) -> str:
         return f"{tally['passed']:.0f} of {tally['criteria']:.0f} criteria passed"
 
     def not_comparable(self, run: Run, suite: str, ranked_tasks: int) -> Iterator[str]:
-        yield "the protocol is not the official one"
+        if (benchmark := BY_SUITE.get(suite)) is None:
+            yield "the checklists are not a benchmark's"
+        elif benchmark.judge is None:
+            yield f"the judge of {benchmark.title} is retired"
+        elif run.methods[self.name].protocol != "official":
+            yield NOT_OFFICIAL
+        else:
+            yield from other_judges(run, self.name, benchmark.judge)
+            if ranked_tasks != benchmark.task_count:
+                yield f"not all {benchmark.task_count} tasks are ranked"
 
 
 def _groups(names: Iterable[str], *, signed: bool) -> dict[str, Figure]:

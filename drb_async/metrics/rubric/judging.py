@@ -12,7 +12,7 @@ from drb_async.judges.prompts import in_order, numbered, strict_object, tagged
 from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.rubric.arithmetic import CriterionVerdict, Outcome
-from drb_async.metrics.rubric.passages import numbered_text, passages_of
+from drb_async.metrics.rubric.passages import MOST_PASSAGES, numbered_text, passages_of
 from drb_async.records.calls import Job, Load, Tier
 from drb_async.records.checklists import Checklist, Item
 from drb_async.records.reports import Report
@@ -25,7 +25,6 @@ _BLOCKED = Path(__file__).with_name("blocked.txt").read_text("utf-8")
 PROMPTS = (_VERDICTS, _BLOCKED)
 
 _LONGEST_REASON = 240  # characters
-_MOST_PASSAGES = 3
 _TOKENS_A_VERDICT = 70
 _CACHE_STEP = 2_048  # tokens; what lies past the prefix's last whole step is paid in full
 
@@ -77,7 +76,7 @@ class Questions:
         place = {"type": "integer", "minimum": 1, "maximum": max(1, len(self._passages))}
         entry = strict_object(
             why={"type": "string", "maxLength": _LONGEST_REASON},
-            at={"type": "array", "items": place, "maxItems": _MOST_PASSAGES},
+            at={"type": "array", "items": place, "maxItems": MOST_PASSAGES},
             verdict={"type": "string", "enum": self._outcomes},
         )
         request = Request(
@@ -98,7 +97,7 @@ class Questions:
     def _verdict(self, item: Item, entry: _Entry) -> CriterionVerdict:
         if entry.verdict not in self._outcomes:
             raise ValueError("this task has no blocked source")
-        numbers = tuple(n for n in dict.fromkeys(entry.at) if 1 <= n <= len(self._passages))[:_MOST_PASSAGES]
+        numbers = tuple(n for n in dict.fromkeys(entry.at) if 1 <= n <= len(self._passages))[:MOST_PASSAGES]
         spans = tuple(self._passages[n - 1] for n in numbers)
         return CriterionVerdict(
             item.criterion, item.weight, item.group, entry.verdict, entry.why, numbers, spans

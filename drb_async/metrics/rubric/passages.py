@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from drb_async.judges.prompts import inert
@@ -12,11 +13,31 @@ Span = tuple[int, int]
 _PASSAGE = re.compile(
     r"\S(?:.{0,800}$|.{200,800}(?:[.!?](?= )|[。！？])|.{200,800}(?= )|.{800})", re.MULTILINE
 )
-_WORD = re.compile(r"[^\W_]")
+_WORD = re.compile(r"[^\W_]+")
+_BREAK = re.compile(r"[.!?]+\s|[\n。！？…]")
+_SHORTEST = 8  # letters that tell one sentence from another
+MOST_PASSAGES = 3  # of one verdict
 
 
 def passages_of(article: str) -> list[Span]:
     return [found.span() for found in _PASSAGE.finditer(article) if _WORD.search(found[0])]
+
+
+def quoted_in(article: str, passages: Sequence[Span], quotation: str) -> tuple[int, ...]:
+    """The numbers of the first passages that hold a sentence of the quotation, whatever its markup."""
+    sentences = [letters for part in _BREAK.split(quotation) if len(letters := _letters(part)) >= _SHORTEST]
+    texts = _passage_letters(article, tuple(passages)) if sentences else ()
+    found = (next((n for n, text in enumerate(texts, 1) if one in text), 0) for one in sentences)
+    return tuple(filter(None, dict.fromkeys(found)))[:MOST_PASSAGES]
+
+
+@lru_cache(maxsize=1)
+def _passage_letters(article: str, passages: tuple[Span, ...]) -> list[str]:
+    return [_letters(article[start:end]) for start, end in passages]
+
+
+def _letters(text: str) -> str:
+    return "".join(_WORD.findall(text)).casefold()
 
 
 def numbered_text(report: Report, passages: Sequence[Span]) -> str:

@@ -4,23 +4,23 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from drb_async.benchmarks.checklists import BY_SUITE
+from drb_async.benchmarks import BENCHMARKS
 from drb_async.records.identity import page_url
-from drb_async.records.reports import Task
+from drb_async.records.reports import Claim, Task
 
 VERSION = 1  # raise it when other URLs would count
 _ARXIV = re.compile(r"arxiv(?:\.org/(?:abs|pdf|html)/|\.)(\d{4}\.\d{4,5})")
 
 
-def leaks(task: Task, cited: Iterable[str]) -> tuple[str, ...]:
+def leaks(task: Task, claims: Iterable[Claim]) -> tuple[str, ...]:
     """One URL for each page."""
     blocked = task.checklist.blocked if task.checklist else None
     works = [_address(url) for url in (blocked.urls if blocked else ()) if url.strip()]
-    names = BY_SUITE[task.suite].published_as if task.suite in BY_SUITE else ()
+    names = [name for one in BENCHMARKS if one.suite == task.suite for name in one.published_as]
     # A work's address may go on, as to /pdf or ?download=1. A site's front page blocks only itself.
     patterns = [rf"^{re.escape(work)}{'(?:$|[/?&#])' if '/' in work else '$'}" for work in works]
     patterns += [rf"(?<![a-z\d]){re.escape(name)}(?:v\d+)?(?![a-z\d])" for name in names]
-    pages = {_address(url): url for url in cited}
+    pages = {_address(url): url for url in dict.fromkeys(claim.url for claim in claims) if url}
     return tuple(url for page, url in pages.items() if any(re.search(one, page) for one in patterns))
 
 
