@@ -9,7 +9,8 @@ from drb_async.api.running import preflight
 from drb_async.cli.screen import download_bar, duration, print_json, show
 from drb_async.config import load_settings
 from drb_async.metrics.registry import title_of
-from drb_async.results.display import counted, table
+from drb_async.results.display import Table, counted, table
+from drb_async.results.records import Power
 from drb_async.settings import Settings
 from drb_async.sweep.plan import Plan, Range
 
@@ -23,6 +24,8 @@ def plan(options: dict[str, Any]) -> int:
         print_json(made)
         return 0
     show(*made.problems or ["No problems in the input."])
+    if made.power:
+        show(_needs(made.power), "")
     if not made.reports_left:
         show(f"All {counted(made.reports, 'report')} are finished, so `run` would cost nothing.")
         return 0
@@ -46,6 +49,17 @@ def plan(options: dict[str, Any]) -> int:
     return 0
 
 
+def _needs(power: Power) -> Table:
+    def tasks(size: int | None) -> str:
+        return f"{size:,}" if size else f"over {power.simulated_tasks:,}"
+
+    rows = ((need.shown, tasks(need.usual_tasks), tasks(need.most_tasks)) for need in power.needs)
+    note = f"Simulated. On a task, two agents' scores differ with a standard deviation of {power.shown}."
+    note += "" if power.paired else " That is guessed from one agent's scores, and probably too high."
+    title = f"{power.title}: tasks that --until-decided needs to find a gain"
+    return table(title, ("Gain", "Half of the runs", "Nine in ten"), rows, [note], labels=0)
+
+
 def short_form(plan: Plan, settings: Settings) -> str:
     lines = [f"{title_of(family)}: {judge}" for family, judge in plan.judges.items()]
     left = f"{plan.reports_left:,} of " if plan.reports_left < plan.reports else ""
@@ -57,7 +71,7 @@ def short_form(plan: Plan, settings: Settings) -> str:
         needs.append("no paid calls" if plan.free else "few paid calls, if any")
     needs.append("up to 24 h for each round of batches" if plan.batched else _span(plan.seconds, duration))
     work = f"{left}{counted(plan.reports, 'report')} on {counted(plan.tasks_left, 'task')}"
-    lines.append(f"To do: {work}: {', '.join(needs)}.")
+    lines.append(f"To do{', at most' * settings.until_decided}: {work}: {', '.join(needs)}.")
     if plan.dollars.high:
         spent = f" ({plan.spent_in_words()})" if plan.spent else ""
         covered = _span(plan.tasks_covered, "{:,.0f}".format)

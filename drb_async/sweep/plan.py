@@ -15,6 +15,7 @@ from drb_async.records.calls import MICRO, Load, Spending
 from drb_async.records.reports import Extraction, Sign
 from drb_async.records.scores import LOCAL
 from drb_async.reports.sources import read_claims
+from drb_async.results.records import Power
 from drb_async.settings import Settings
 from drb_async.store import ledger, pages, reports, work
 from drb_async.sweep import costs
@@ -84,6 +85,7 @@ class Plan(Struct, frozen=True):
     busiest_hosts: list[tuple[str, int]] = []
     problems: list[str] = []  # with the input
     notices: list[str] = []  # about the judges
+    power: Power | None = None  # once --out holds scores
 
     def spent_in_words(self) -> str:
         settled = self.spent - self.unknown - self.reserved

@@ -24,7 +24,7 @@ from drb_async.store.selections import Selections
 from drb_async.sweep.agenda import Fingerprints, Scope, discard_stale
 from drb_async.sweep.intake import Intake, ReportSource, known_tasks, take_reports
 from drb_async.sweep.methods import Methods, remember
-from drb_async.sweep.order import require_among, select, selection
+from drb_async.sweep.order import choose_baseline, require_among, select, selection
 from drb_async.web.credentials import Credentials
 from drb_async.web.setup import reads_with_jina, web_address
 from drb_async.web.walls import screen
@@ -54,7 +54,11 @@ def prepare(
     intake = take_reports(db, settings, source, known)
     require_among("--agents", settings.agents, set(intake.agents))
     agents = frozenset(settings.agents or intake.agents)
-    answered = {report.task for report in listing.reports(db) if report.agent in agents}
+    baseline = choose_baseline(db, settings)
+    if settings.until_decided and not baseline:
+        raise UsageError(f"--until-decided needs --baseline.\nName one of {', '.join(reports.agents(db))}.")
+    judged = agents | {baseline} if baseline and settings.until_decided else agents
+    answered = {report.task for report in listing.reports(db) if report.agent in judged}
     tasks = select([task for task in listing.tasks(db) if task.key in answered], settings)
     scored = {name: [t for t in tasks if methods.scores(m, t)] for name, m in methods.loaded().items()}
     notices = [
@@ -70,7 +74,7 @@ def prepare(
     notices += _about_makers(methods, agents)
     scope = Scope(methods, agents, tuple(task.key for task in tasks), settings.replicates)
 
-    Selections(db).add(db, selection(settings, scope.tasks), agents, methods.metrics)
+    Selections(db).add(db, selection(settings, scope.tasks), judged, methods.metrics)
     take_pages_and_replies(db, settings)
     if settings.force:
         _force(db, scope)
