@@ -29,7 +29,6 @@ _SHORTFALLS: tuple[Outcome, ...] = (
 
 class Candidate(Struct, frozen=True):
     text: str
-    context: str
     start: int
     end: int
     kind: str  # as a unit's, but "title" for a heading or a link that stands alone
@@ -42,7 +41,7 @@ def candidates(report: Report) -> list[Candidate]:
         if unit.kind != "code" or (size(unit.text) > 3 and not _CODE.search(unit.text)):
             is_link = report.article.startswith("](", unit.end)
             kind = "title" if is_link or unit.kind == "heading" else unit.kind
-            found.append(Candidate(plain(unit.text), plain(unit.context), unit.start, unit.end, kind))
+            found.append(Candidate(plain(unit.text), unit.start, unit.end, kind))
     return found
 
 

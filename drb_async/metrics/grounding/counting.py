@@ -52,9 +52,9 @@ def originals(
     found: Sequence[Candidate], outcomes: Sequence[Outcome], places: Sequence[int]
 ) -> dict[int, int]:
     """For each place, the best supported of those that differ from it only in case and punctuation."""
-    best: dict[tuple[str, str], int] = {}
+    best: dict[str, int] = {}
     return {
-        n: best.setdefault((letters(found[n].text), letters(found[n].context)), n)
+        n: best.setdefault(letters(found[n].text), n)
         for n in sorted(places, key=lambda n: (outcomes[n] != "grounded", outcomes[n] == "uncited"))
     }
 

@@ -39,7 +39,7 @@ def reader(call):
     source, _, asked = call.prompt.partition("</source>")
     passages = re.findall(r"^<\d+> ([^<]*)", source, re.MULTILINE)
     entries = {}
-    for number, claim in re.findall(r"<claim (\d+)>(.*)</claim>", asked):
+    for number, claim in re.findall(r"<claim (\d+)(?: shared)?>(.*)</claim>", asked):
         signs = [sign(part).strip() for part in claim.rstrip(".").split(" & ")]
         found = [n for one in signs for n, text in enumerate(passages, 1) if one in text]
         shown = sum(one in source for one in signs)
