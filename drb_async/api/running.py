@@ -13,6 +13,7 @@ from drb_async.cluster import parse_cluster
 from drb_async.metrics.registry import find
 from drb_async.reports.files import Fields, default_paths, find_agents, read_reports, reports_from_memory
 from drb_async.results.records import Summary
+from drb_async.results.tallies import read_run
 from drb_async.settings import Settings
 from drb_async.store import file
 from drb_async.sweep.agenda import Work, agenda
@@ -72,6 +73,9 @@ def preflight(
     settings: Settings, reports: InMemory | None = None, on_download: Downloading | None = None
 ) -> Plan:
     """Takes the input into a copy of the run, so `settings.out` stays as it is."""
+    from drb_async.results.power import power  # numpy would delay a run's first call
+    from drb_async.sweep.deciding import first_metric
+
     settings = with_example(settings)
     source = report_source(settings, reports)
     with file.scratch_copy(settings.out) as db, file.transaction(db):
@@ -82,7 +86,8 @@ def preflight(
         todo = agenda(db, prepared.scope, pages_to_refetch(db, settings, prepared.scope))
         plan = make_plan(db, settings, prepared.scope, todo)
         problems = [*prepared.notices, *prepared.unanswered, *plan.problems]
-        return replace(plan, problems=problems, notices=notices)
+        needs = power(read_run(db), first_metric(settings, prepared.scope), prepared.scope.agents)
+        return replace(plan, problems=problems, notices=notices, power=needs)
 
 
 def report_source(settings: Settings, reports: InMemory | None) -> ReportSource:

@@ -90,6 +90,11 @@ def prepare(
             "--refetch tries them again, and judges those that it can read."
         )
     notices = [*intake.notices, *notices, *_coverage_notices(db, settings, scope, intake)]
+    if baseline and settings.until_decided:
+        from drb_async.sweep.deciding import begin_trials  # numpy would delay every other run's first call
+
+        scope, more = begin_trials(db, settings, scope, baseline)
+        notices += more
     return Prepared(scope, notices, list(_unanswered(known.tasks, answered)))
 
 
