@@ -32,6 +32,41 @@ _JSON = Argument("--json", "", "Print JSON.")
 COMMANDS = (
     Command("run", "run:run", "Evaluate reports. The same command resumes.", _ALL),
     Command(
+        "check",
+        "check:check",
+        "Show what is wrong with one report, claim by claim.",
+        (
+            Argument("file", "FILE", "A report in any format, or - for standard input."),
+            Argument("--all", "", "List every finding. Default: ten of each kind."),
+            Argument("--fail-under", "SHARE", "Exit with 1 if fewer statements are grounded, such as 80%%."),
+            _JSON,
+            Argument(
+                "--out", "DIR", "Pages, verdicts and their bill are kept in DIR/check. Default: results."
+            ),
+            Argument("--budget", "USD", "A hard cap on all that DIR/check has spent. Default: 50."),
+            *(
+                "judge",
+                "effort",
+                "evidence",
+                "local_model",
+                "price",
+                "deadline",
+                "article_field",
+                "sources_field",
+            ),
+            *(
+                "sources",
+                "pages",
+                "offline",
+                "fetcher",
+                "host_rps",
+                "page_timeout",
+                "allow_private_hosts",
+                "refetch",
+            ),
+        ),
+    ),
+    Command(
         "plan", "plan:plan", "Check the input, and estimate calls, dollars and time. Free.", (*_ALL, _JSON)
     ),
     Command(

@@ -46,8 +46,12 @@ def say_notices(notices: list[str], rest: str) -> None:
         say(f"... and {len(notices) - MOST_NOTICES:,} more: {rest}", "yellow")
 
 
+def results_console() -> Console:
+    return _Console()
+
+
 def show(*parts: str | Table) -> None:
-    console = _Console()
+    console = results_console()
     for part in parts:
         if isinstance(part, str):
             _print(console, part)

@@ -102,7 +102,7 @@ class OwnAgent:
             raise Unfinished(Cause.OWN_AGENT, f"what it returned is no report: {quoted(cause)}") from None
         if not report.article.strip():
             raise Unfinished(Cause.OWN_AGENT, "the report is empty")
-        origin = Origin(self._agent.model)
+        origin = Origin(self._agent.model, seconds=seconds)
         return Row(public_id(task.id), task.prompt, report.article, origin, _sources(report))
 
 

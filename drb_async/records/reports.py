@@ -47,6 +47,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     depth: int | None = None  # the most tool calls allowed
     searches: int | None = None  # the tool calls really made
     asked_for: str = ""  # if another model answered than this one
+    seconds: float | None = None  # that the user's own agent took
 
 
 class Report(Struct, frozen=True):

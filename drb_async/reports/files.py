@@ -246,4 +246,8 @@ def _origin(row: Row) -> Origin | None:
         return None
     made = Row(f"{row.place}, generated", value)
     model = made.text("model")
-    return Origin(model, made.integer("depth"), made.integer("searches")) if model else None
+    if not model:
+        return None
+    seconds = made.get("seconds")
+    took = seconds if isinstance(seconds, int | float) and 0 <= seconds < 1e9 else None
+    return Origin(model, made.integer("depth"), made.integer("searches"), seconds=took)

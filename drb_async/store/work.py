@@ -41,7 +41,14 @@ def set_fingerprint(db: Connection, agent: str, task: str, metric: str, fingerpr
 
 def clear(db: Connection) -> None:
     """Leaves only the ledger and the replies that it paid for."""
-    for table in ("reports", "tasks", "pages", "unchecked", "notes"):
+    clear_results(db)
+    for table in ("pages", "unchecked", "source_files"):
+        db.execute(f"DELETE FROM {table}")
+
+
+def clear_results(db: Connection) -> None:
+    """Leaves the pages too."""
+    for table in ("reports", "tasks", "notes"):
         db.execute(f"DELETE FROM {table}")
 
 

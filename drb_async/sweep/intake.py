@@ -161,7 +161,11 @@ def _in_other_benchmarks(answered: list[str], suites: dict[str, str]) -> list[st
 
 def _all_known(given: Iterable[Report], tasks: list[Task]) -> bool:
     keys, ids = {task.key for task in tasks}, {task.id for task in tasks}
-    return all(task_key(report.prompt) in keys if report.prompt else report.id in ids for report in given)
+    # A file such as draft.md answers no task of the default benchmark, which numbers them.
+    return all(
+        task_key(report.prompt) in keys if report.prompt else report.id in ids or not report.id.isdecimal()
+        for report in given
+    )
 
 
 def _stored_namesake(match: Match, stored: dict[str, listing.StoredTask]) -> str | None:

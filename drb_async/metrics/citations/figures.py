@@ -71,7 +71,7 @@ class _Totals:
         if refused := [f"{c.refused_links} for {agent}" for agent, c in by_agent.items() if c.refused_links]:
             yield (
                 f"Links that were not requested, and count as not working: {', '.join(refused)}. They are "
-                "private addresses, which --allow-private-hosts allows, or not http or https."
+                "private addresses (--allow-private-hosts), files (--sources) or other schemes (--pages)."
             )
         if beyond := [f"{c.undecided_pairs} for {name}" for name, c in by_agent.items() if c.undecided_pairs]:
             yield (

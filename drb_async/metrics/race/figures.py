@@ -57,7 +57,7 @@ def _figures(unit: Literal["mean", "out of ten"]) -> dict[str, Figure]:
 
 def is_for_race(task: StoredTask) -> bool:
     """A task that brings only a checklist says how it is to be judged, so no criteria are bought for it."""
-    return task.has_rubric or task.has_reference or not task.has_checklist
+    return task.has_prompt and (task.has_rubric or task.has_reference or not task.has_checklist)
 
 
 def _tally(report: ReportResults, *, relative: bool) -> Tally | None:

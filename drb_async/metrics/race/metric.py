@@ -92,6 +92,11 @@ class Race(Metric):
                     "Pass a whole checkout as --benchmark, other tasks as --ids, or --metrics fact,audit."
                 )
         notices = []
+        if count := sum(not task.has_prompt for task in listing.tasks(db)):
+            notices.append(
+                f"{count} task(s) have no prompt, so RACE leaves them out. --tasks FILE can give them. "
+                "For the faults of one report, try `check FILE`."
+            )
         if count := sum(not task.has_rubric for task in tasks):
             notices.append(f"{count} task(s) of your own have no criteria, so the RACE judge writes them.")
         if count := sum(not task.has_reference for task in tasks):

@@ -23,7 +23,9 @@ OUTCOMES = (
     Outcome("unsupported", "✕", "Unsupported", "The source does not support this."),
     Outcome("absent", "○", "Not in the source", "The source does not say this."),
     Outcome("dead", "⊘", "Dead link", "The citation leads to no page."),
-    Outcome("refused", "–", "Not requested", "A private address (see --allow-private-hosts), or not http."),
+    Outcome(
+        "refused", "–", "Not requested", "A private address, another scheme, or a file outside --sources."
+    ),
     Outcome("blocked", "■", "Blocked", "The site kept us out, so there is no verdict."),
     Outcome("textless", "□", "No text", "The page gave no text to judge."),
     Outcome("unknown", "?", "Unknown", "The judge could not tell from the page."),
