@@ -13,6 +13,7 @@ from drb_async.records.reports import Extraction, Report
 from drb_async.reports.fields import Row, clean_id, field_key
 from drb_async.reports.markdown import extraction
 from drb_async.reports.markdown.addresses import to_url
+from drb_async.reports.markdown.marks import read_labels
 
 SOURCES = (
     *("sources", "citations", "references", "url_to_index", "url_to_unified_index"),
@@ -86,7 +87,9 @@ def _labels(items: list[Any], article: str) -> list[tuple[str, ...]]:
     words = set(_WORD.findall(article.lower()))
     used = [id.lower() in words or (bool(id) and f"[{id}]" in article) for id in ids]
     if any(map(_text, items)) and min(numbers, default=len(items) + 1) > len(items):
-        return [(str(n), id) if used[n - 1] else (str(n),) for n, id in enumerate(ids, 1)]
+        # [doc-2] is read as 2, which must then not mean the second source.
+        taken = {label for id, is_used in zip(ids, used, strict=True) if is_used for label in read_labels(id)}
+        return [(str(n),) * (str(n) not in taken) + (id,) * used[n - 1] for n, id in enumerate(ids, 1)]
     if numbers or any(used):
         return [(id,) if id else () for id in ids]
     # Ids that the text never uses, such as a database's, leave markers to count by position.

@@ -99,6 +99,11 @@ def report_rows(run: Run) -> Iterator[dict[str, object]]:
                 "language": task.language,
                 "topic": task.topic,
                 "characters": report.characters,
+                **(
+                    {"seconds": origin.seconds}
+                    if (origin := report.origin) and origin.seconds is not None
+                    else {}
+                ),
                 **_flat(tallies, run.measures),
             }
 

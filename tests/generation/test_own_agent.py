@@ -64,6 +64,7 @@ def write(prompt):
     assert make(study, code, agent="mine:write") == 0
     results = study.evaluate(metrics="fact", offline=True)
     assert [claim["link"] for claim in results.claims()] == ["readable"] * 3
+    assert all(row["seconds"] >= 0.05 for row in results.reports())
 
 
 @pytest.mark.parametrize("failure", ["return ' '", "return None", "1 / 0", "raise SystemExit", "return {}"])
