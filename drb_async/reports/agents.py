@@ -287,22 +287,17 @@ def _by_task_folder(reports: list[Path]) -> Iterator[Found]:
         folders = {file: folder.parent for file, folder in folders.items()}
     agents: dict[Path, dict[Path, str]] = defaultdict(dict)
     for file, folder in sorted(folders.items(), key=lambda pair: (len(pair[1].name), pair[1].name)):
-        agents[folder.parent][file] = _id(folder.name)
+        agents[folder.parent][file] = folder.name
     yield from (Found(folder.name, folder, files) for folder, files in agents.items())
 
 
 def _by_file(file: Path) -> Found:
-    return Found(file.stem, file, {file: _id(file.stem)})
+    return Found(file.stem, file, {file: file.stem})
 
 
 def _by_folder(folder: Path, files: list[Path]) -> Found:
     in_order = sorted(files, key=lambda file: (len(file.stem), file.name))
-    return Found(_name(folder), folder, {file: _id(file.stem) for file in in_order})
-
-
-def _id(name: str) -> str:
-    """DeepResearch Bench II names its files idx-1, idx-2, ..."""
-    return re.sub(r"^idx-(?=\d+$)", "", name)
+    return Found(_name(folder), folder, {file: file.stem for file in in_order})
 
 
 def _name(folder: Path) -> str:

@@ -75,5 +75,5 @@ def _format(path: Path, head: bytes, size: int) -> Format:
 def _refusal(path: Path, reason: str) -> UsageError:
     return UsageError(
         f"{path}: cannot be read as a report: {reason}.\n"
-        "Save it again as text, with no password or large images, or export it as Markdown."
+        "Save a copy with real text, no password and no large images, or export it as Markdown."
     )

@@ -35,7 +35,7 @@ def read(files, *given):
         ("a/1.md a/report.md b/1.md", "a:1 a:report b:1"),
         ("a/owls.md b/owls.md", "a:owls b:owls"),
         ("1.md 1.json 2.md scores.csv raw_results.jsonl", "all:1 all:2"),
-        ("a/idx-1.md a/idx-2.html a/paper.pdf", "a:1 a:2"),
+        ("a/idx-1.md a/idx-2.html a/paper.pdf", "a:idx-1 a:idx-2"),
         ("a.jsonl raw_results.jsonl sources/paper.pdf", "a:a"),
     ],
 )

@@ -11,6 +11,7 @@ _NOT_THE_REPORT = f"head, {NEVER_READ}, nav, [role=navigation], [role=banner], n
 # These hold tooltips and small print, but also lists of sources.
 _UNLESS_LINKED = "[hidden], [aria-hidden=true], [style*='display:none'], [style*='display: none'], button"
 _FOOTERS = "body > footer, [role=contentinfo]"
+_EMPHASIS = {"strong": "**", "b": "**", "em": "*", "i": "*"}
 _MARKER = re.compile(r"\s*([\[(【]?)\^?(\d{1,4})[\])】]?\s*")
 _OWN_LABEL = re.compile(r"^\s*(?:\[\d{1,4}\]:?|\d{1,4}[.)]\s)")
 
@@ -24,6 +25,7 @@ def markdown_of(document: Document) -> str:
     for footer in document.select(_FOOTERS):
         if not footer.select_one("ol, h1, h2, h3, h4, [data-drb-note]") and "[1]" not in footer.text:
             footer.extract()
+    _unfence(document)
     for table in reversed(document.select("table")):
         cells = table.select("td, th")
         # A table that only lays out the page would put whole sections on one line.
@@ -36,9 +38,30 @@ def markdown_of(document: Document) -> str:
         images=Markdown.Images(mode="ignore"),
         tables=Markdown.Tables(cell_blocks="text"),
         escaping=Markdown.Escaping(mode="none", asterisks=False, underscores=False),
-        converters={"sup": _raised},
+        converters={"sup": _raised, **dict.fromkeys(_EMPHASIS, _emphasised)},
     )
     return document.to_markdown(options)
+
+
+def _unfence(document: Document) -> None:
+    """Chat pages keep the line breaks of their prose by a style, which the library would take for code."""
+    length = len(document.text)
+    for block in document.select("pre, [style*=white-space]"):
+        if block.tag == "pre" and 2 * len(block.text) < length:
+            continue
+        keeps_lines = block.tag == "pre" or "pre" in (block.attr("style") or "")
+        block.attrs.pop("style", None)
+        for text in [node for node in block.children if isinstance(node, Text) and keeps_lines]:
+            lines = ((Element("br"), Text(line)) for line in text.data.split("\n"))
+            text.replace_with(*[node for line in lines for node in line][1:])
+        if block.tag == "pre":
+            block.replace_with(Element("div", children=list(block.children)))
+
+
+def _emphasised(element: Element, text: str) -> str:
+    """Where CommonMark would not honour the stars, the library writes a tag, which would hide a label."""
+    stars, words = _EMPHASIS[element.tag], text.strip()
+    return text.replace(words, f"{stars}{words}{stars}") if words and "\n" not in words else text
 
 
 def _raised(_: Element, text: str) -> str:
@@ -55,11 +78,14 @@ def _write_footnotes(document: Document) -> None:
         if target is not None and number and (note := _note(target, element, bool(number[1]))) is not None:
             markers.append((element, note, number[2]))
         targets |= {name: element for name in (element.attr("id"), element.attr("name")) if name}
-    labels: set[str] = set()
+    # Footnotes, endnotes and a list of sources may each count from 1.
+    notes, labels = {note for _, note, _ in markers}, set[str]()
+    lists = {note.parent for note in notes}
+    others = (one for one in document.select("ol > li, p") if one not in notes and one.parent not in notes)
+    apart = any(one.parent not in lists if one.tag == "li" else _OWN_LABEL.match(one.text) for one in others)
     for link, note, label in reversed(markers):
         if not note.attr("data-drb-note"):
-            # Footnotes and endnotes may each count from 1.
-            label = f"{label}-{len(labels)}" if label in labels else label
+            label = f"note-{len(labels) + 1}" if apart or label in labels else label
             labels.add(label)
             note.attrs["data-drb-note"] = label
         link.replace_with(Text(f"[^{note.attr('data-drb-note')}]"))

@@ -2,6 +2,7 @@
 
 import ctypes
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 _BLOCKS = {"P", "LI", "TD", "TH", "H", "H1", "H2", "H3", "H4", "H5", "H6", "Caption", "Note", "TOCI"}
+_LONGEST_STRAY, _MOST_ON_A_LINE = 12, 50
 _CELL_GAP = 0.95  # of the font's size; a space is about a third
 
 
@@ -36,6 +38,7 @@ class Line:
     size: float
     tag: Tag
     spans: list[Span] = field(default_factory=list)
+    spaced: bool = False  # from what comes before it
 
     @property
     def text(self) -> str:
@@ -50,57 +53,88 @@ class Line:
 
 def read_lines(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> list[Line]:
     """Text that stands far apart on one line, as cells do, makes several."""
-    lines: list[Line] = []
-    spaced = False
+    runs: list[list[Line]] = []
     for piece in _pieces(document, page):
-        if piece is None:
-            spaced = True
-            continue
-        span, line = piece.spans[0], lines[-1] if lines else None
-        if line is None or not _follows(line, piece):
-            lines.append(piece)
+        if runs and _follows(runs[-1], piece):
+            runs[-1].append(piece)
         else:
-            if piece.size > 1.15 * line.size and line.base - piece.base > 0.15 * piece.size:
-                for earlier in line.spans:
-                    earlier.raised = True
-            raised = piece.size < 0.9 * line.size and piece.base - line.base > 0.15 * line.size
-            if spaced:
-                line.add(
-                    " ", span.url if span.url == line.spans[-1].url else "", raised and line.spans[-1].raised
-                )
-            line.add(span.text, span.url, raised)
-            line.right = max(line.right, piece.right)
-            if piece.size > line.size:
-                line.size, line.base = piece.size, piece.base
-        spaced = False
-    return lines
+            runs.append([piece])
+    _bring_in_strays(runs)
+    return [_joined(run) for run in runs if run]
 
 
-def _follows(line: Line, piece: Line) -> bool:
+def _bring_in_strays(runs: list[list[Line]]) -> None:
+    """Some programs draw a list's numbers and a paragraph's markers after the rest of the page."""
+    spans = [(run[0].left, run[-1].right, run[0].base, run[0].size, _length(run)) for run in runs]
+    by_height = sorted(range(len(runs)), key=lambda n: spans[n][2])
+    bases = [spans[n][2] for n in by_height]
+    homes = list(range(len(runs)))
+    for stray, (left, right, base, size, length) in enumerate(spans):
+        if length > _LONGEST_STRAY or runs[stray][0].tag.row:
+            continue
+        label = not runs[stray][-1].text[-1].isalnum()
+        level = by_height[bisect_left(bases, base - 1.5 * size) : bisect_left(bases, base + size)]
+        hosts = {
+            homes[n]
+            for n in level[:_MOST_ON_A_LINE]
+            if n < stray - 1
+            and abs(spans[n][2] - base) < 0.65 * spans[n][3]
+            and max(left - spans[n][1], spans[n][0] - right)
+            < (3 if (label and right < spans[n][1]) or size < spans[n][3] / 2 else _CELL_GAP) * spans[n][3]
+        }
+        if hosts:
+            home = min(hosts)
+            runs[stray][0].spaced = True
+            for n in (stray, *(hosts - {home})):
+                runs[home], runs[n] = runs[home] + runs[n], []
+            homes = [home if n == stray or n in hosts else n for n in homes]
+            runs[home].sort(key=lambda piece: piece.left)
+            runs[home][1].spaced |= label
+
+
+def _length(run: list[Line]) -> int:
+    return sum(len(piece.text) for piece in run)
+
+
+def _joined(run: list[Line]) -> Line:
+    main = max(run, key=lambda piece: (round(piece.size), len(piece.text)))
+    line = Line(run[0].left, max(piece.right for piece in run), main.base, main.size, main.tag)
+    for piece in run:
+        rise = (piece.base - main.base) / (main.size or 1)
+        raised = piece.size < 0.9 * main.size and (rise > 0.15 or (rise > 0 and piece.size < main.size / 2))
+        url = piece.spans[0].url
+        if line.spans and piece.spaced:
+            last = line.spans[-1]
+            line.add(" ", url if url == last.url else "", raised and last.raised)
+        line.add(piece.text, url, raised)
+    return line
+
+
+def _follows(run: list[Line], piece: Line) -> bool:
+    line = run[-1]
     size, gap = max(line.size, piece.size), piece.left - line.right
-    if abs(piece.base - line.base) > 0.65 * size or piece.left < line.left - size:
+    if abs(piece.base - line.base) > 0.65 * size or piece.left < run[0].left - size:
         return False
     if line.tag.block and piece.tag.block:
         return line.tag == piece.tag or (gap < _CELL_GAP * size and not piece.tag.row)
     # A bullet or a number stands apart from its item.
-    label = line.right - line.left < 2.5 * size and gap < 3 * size and not line.text[-1].isalnum()
+    label = line.right - run[0].left < 2.5 * size and gap < 3 * size and not line.text[-1].isalnum()
     return gap < _CELL_GAP * size or label
 
 
-def _pieces(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterator[Line | None]:
-    """Characters that share a text object and a link, a word at most. None is a space."""
+def _pieces(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterator[Line]:
+    """Characters that share a text object and a link, a word at most."""
     textpage = page.get_textpage()
     text, links, tags = textpage.raw, list(_links(document, page)), _tags(page)
     box, matrix = raw.FS_RECTF(), raw.FS_MATRIX()
     x, y = ctypes.c_double(), ctypes.c_double()
     piece: Line | None = None
     near: list[tuple[float, float, str]] = []
-    drawn, base, size, tag = b"", 0.0, 0.0, Tag()
+    drawn, base, size, tag, spaced = b"", 0.0, 0.0, Tag(), False
     for index in range(textpage.count_chars()):
         letter = _letter(raw.FPDFText_GetUnicode(text, index))
         if letter.isspace():
-            yield from (piece, None) if piece else (None,)
-            piece = None
+            spaced = True
         elif letter:
             raw.FPDFText_GetLooseCharBox(text, index, box)
             holder = raw.FPDFText_GetTextObject(text, index)
@@ -117,13 +151,13 @@ def _pieces(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterato
             url = (
                 next((u for start, end, u in near if start <= (left + right) / 2 <= end), "") if near else ""
             )
-            if piece and not fresh and piece.spans[0].url == url:
+            if piece and not (fresh or spaced) and piece.spans[0].url == url:
                 piece.spans[0].text += letter
                 piece.right = right
                 continue
             if piece:
                 yield piece
-            piece = Line(left, right, base, size, tag, [Span(letter, url)])
+            piece, spaced = Line(left, right, base, size, tag, [Span(letter, url)], spaced), False
     if piece:
         yield piece
 

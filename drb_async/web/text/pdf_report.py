@@ -48,7 +48,7 @@ def pdf_markdown(body: bytes) -> str:
         for position, block in enumerate(_blocks(lines)):
             if blocks and _goes_on(blocks[-1], block, turned=not position):
                 blocks[-1] = _Block([blocks[-1].cells[0] + block.cells[0]], block.full)
-            else:
+            elif position or not blocks or not _finishes_row(blocks[-1].cells, block.cells):
                 blocks.append(block)
     words = {word for lines in kept for line in lines for word in re.findall(r"\w+", line.text.lower())}
     written = [*_written(blocks, size, words), *(_text(note, words) for note in notes)]
@@ -59,6 +59,7 @@ def pdf_markdown(body: bytes) -> str:
 def _without_running_heads(pages: list[tuple[list[Line], float]]) -> Iterator[list[Line]]:
     def key(line: Line, height: float) -> tuple[str, int] | None:
         outer = not _MARGIN * height < line.base < (1 - _MARGIN) * height
+        outer = outer or (line.base < 2 * _MARGIN * height and line.text.isdecimal())
         if not outer or line.tag.block or _LABEL.match(line.text):
             return None
         return re.sub(r"\d+", "0", line.text), round(line.base / 4)
@@ -90,8 +91,8 @@ def _without_footnotes(lines: list[Line], size: float, notes: list[Box]) -> list
     kept = lines[:start]
     for line in lines[start:]:
         found = _NOTE.match(f"{line.spans[0].text} ")
-        if found and found[1] in numbers and found[1] not in labels:
-            labels[found[1]] = f"[^{len(notes) + 1}]"
+        if found and found[1] in numbers and found[1] not in labels and re.search(r"[^\W\d]", line.text):
+            labels[found[1]] = f"[^note-{len(notes) + 1}]"
             line.spans[0].text = line.spans[0].text[found.end() :]
             line.spans.insert(0, Span(f"{labels[found[1]]}: "))
             notes.append([line])
@@ -119,7 +120,6 @@ def _blocks(lines: list[Line]) -> Iterator[_Block]:
             rows[-1].append(box)
         else:
             rows.append([box])
-    margin = max((line.right for line in lines), default=0.0)
     for at, row in enumerate(rows):
         alike = sum(len(other) > 1 for other in rows[max(0, at - 1) : at + 2])
         if row[0][0].tag.row or (len(row) > 1 and alike > 1):
@@ -127,14 +127,15 @@ def _blocks(lines: list[Line]) -> Iterator[_Block]:
         else:
             one_line = all(len(box) == 1 for box in row[:-1])
             for box in [[line for cell in row for line in cell]] if one_line else row:
-                yield from _paragraphs(box, margin)
+                yield from _paragraphs(box, _margin(box, lines))
 
 
 def _is_below(box: Box, line: Line, leading: float) -> bool:
     last = box[-1]
     if last.tag.block and line.tag.block:
         return last.tag == line.tag
-    close = 0 < last.base - line.base < (leading + 0.22) * last.size
+    # A marker makes its line taller, so more is allowed in the middle of a sentence.
+    close = 0 < last.base - line.base < (leading + (0.22 if _ends(last) else 0.45)) * last.size
     overlaps = line.left < last.right and line.right > last.left - 3 * last.size
     return close and overlaps and abs(last.size - line.size) < 0.1 * last.size
 
@@ -146,36 +147,47 @@ def _is_beside(box: Box, other: Box) -> bool:
     return level and min(line.left for line in other) > max(line.right for line in box)
 
 
+def _margin(box: Box, lines: list[Line]) -> float:
+    """Where the box's column ends."""
+    ends = sorted(line.right for line in lines if abs(line.left - box[0].left) < 4 * line.size) or [0.0]
+    usual = ends[len(ends) * 4 // 5]
+    in_columns = sum(line.left > usual for line in lines) > len(lines) / 5
+    return usual if in_columns else max(line.right for line in lines)
+
+
+def _ends(line: Line) -> bool:
+    return bool(_ENDED.search(line.text[-40:]))
+
+
 def _paragraphs(box: Box, margin: float) -> Iterator[_Block]:
-    own = max(line.right for line in box)
-    # Lines that end together are a column, whatever else is on the page.
-    if sum(own - line.right < 2 * line.size for line in box) > max(1, len(box) / 2):
-        margin = own
     paragraph = [box[0]]
     for last, line in pairwise(box):
         word = _FIRST_WORD.match(line.text)
         needed = (line.right - line.left) * (word.end() if word else 0) / max(1, len(line.text))
         wraps = last.right + 1.3 * needed + 2 * line.size > margin or line.left > last.right
-        mid_sentence = line.text[:1].islower() and not _ENDED.search(last.text[-40:])
-        if (wraps or (mid_sentence and not line.text.startswith("http"))) and not _opens(paragraph, line):
+        mid_sentence = line.text[:1].islower() and not _ends(last)
+        one_link = bool(line.spans[0].url) and line.spans[0].url == last.spans[-1].url
+        if (wraps or ((mid_sentence or one_link) and line.text[:4] != "http")) and not _opens(
+            paragraph, line
+        ):
             paragraph.append(line)
         else:
             yield _Block([paragraph])
             paragraph = [line]
-    yield _Block(
-        [paragraph], margin - box[-1].right < 8 * box[-1].size or not _ENDED.search(box[-1].text[-40:])
-    )
+    yield _Block([paragraph], margin - box[-1].right < 8 * box[-1].size or not _ends(box[-1]))
 
 
 def _opens(paragraph: Box, line: Line) -> bool:
     """Whether a line starts a list's next item. A marker in a sentence may also come first on its line."""
     if label := _LABEL.match(line.text):
         before = _LABEL.match(paragraph[0].text)
-        if before and before.lastindex == label.lastindex:
-            return int(label[1] or label[2]) > int(before[1] or before[2]) and not (
-                label[2] and int(label[2]) > int(before[2]) + 20
-            )
-        return bool(label[2] and _ENDED.search(paragraph[-1].text[-40:]) and line.text[label.end() :].strip())
+        if label[1]:
+            last = paragraph[-1].text
+            entry = bool(before and before[1]) or paragraph[0].text.startswith("http")
+            return not re.search(r"\[\d+\]$", last[-8:]) and (entry or bool(_ADDRESS_AT_END.search(last)))
+        if before and before[2]:
+            return 0 < int(label[2]) - int(before[2]) <= 20
+        return _ends(paragraph[-1]) and bool(line.text[label.end() :].strip())
     return bool(_BULLET.match(line.text)) and (
         line.text[0] not in "-–o" or paragraph[0].text[0] == line.text[0]
     )
@@ -191,7 +203,16 @@ def _goes_on(block: _Block, other: _Block, *, turned: bool) -> bool:
     if _opens(block.cells[0], line):
         return False
     cited = bool(line.spans[0].url or _LABEL.match(line.text))
-    return cited or line.text[:1].islower() or not _ENDED.search(last.text[-40:])
+    return cited or line.text[:1].islower() or not _ends(last)
+
+
+def _finishes_row(row: list[Box], cells: list[Box]) -> bool:
+    """Adds to a row what ran over the end of its page, which is known by its empty first cell."""
+    below = [next((c for c in row[1:] if abs(c[0].left - box[0].left) < 2), None) for box in cells]
+    if all(below):
+        for cell, box in zip(filter(None, below), cells, strict=True):
+            cell += box
+    return all(below)
 
 
 def _written(blocks: list[_Block], size: float, words: set[str]) -> Iterator[str]:
@@ -260,6 +281,7 @@ def _join(whole: Line, line: Line, words: set[str]) -> None:
 def _span(span: Span) -> str:
     text = span.text.strip()
     if not span.url:
+        text = re.sub(r"(?<=\d) (?=\d)", ",", text)
         return f"<sup>{text}</sup>" if span.raised and text and "[" not in text else span.text
     url = quote(span.url, safe="%/:?#&=+,;@!$'*~[]" + "()" * (span.url.count("(") == span.url.count(")")))
     if text.startswith(("http://", "https://")):
