@@ -10,7 +10,7 @@ from bench.stage import Run, Stage
 from bench.tables import table
 from tests.fakes.study import write_jsonl
 
-_BARS = {"--help": "0.3 s", "report": "20 s at 14 x 100"}
+_BARS = {"--help": "0.3 s", "report": "20 s at 14 x 100", "check, stored pages": "3 s"}
 
 
 def commands(stage: Stage) -> str:
@@ -52,7 +52,11 @@ def _commands(stage: Stage, run: Run) -> Iterator[tuple[str, Usage]]:
         "export-pages": ("export-pages", "--out", out),
         "compare": ("compare", out, out),
     }
+    (scratch / "draft.md").write_text(stage.source.article(0, 1), "utf-8")
     once = {
+        "check": ("check", scratch / "draft.md", "--out", scratch),
+        # At another effort, every verdict is asked for anew.
+        "check, stored pages": ("check", scratch / "draft.md", "--out", scratch, "--effort", "high"),
         "import": ("import", scratch / "harness", "--out", scratch / "imported"),
         "sample": ("sample", scratch / "sample.csv", "--out", out),
         "calibrate": ("calibrate", scratch / "labelled.jsonl", "--out", scratch / "calibrated"),

@@ -112,7 +112,7 @@ def _explained(claim: StoredClaim, load: Callable[[str | None], Page | None], la
     if claim.link is Link.READABLE:
         return _closest(claim.evidence or (page.text if page else ""), claim.text), claim.reason or ""
     detail = page.detail if page else lack
-    if claim.link is None:
+    if claim.link is None or claim.link is Link.REFUSED:
         return "", detail
     return "", LINK_WORDS[claim.link] + (f": {detail}" if detail else "")
 
