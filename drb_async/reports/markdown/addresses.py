@@ -5,7 +5,7 @@ import re
 from drb_async.reports.markdown.spans import CJK, INVISIBLE
 
 _PLAIN = r"""[^\s\x00-\x1f<>"`|()\[\]{}\u2014\u2018-\u201f\u2026\u3000-\u303f\uff00-\uffef\ue200-\ue2ff]"""
-TAIL = rf"(?:(?![,;]https?://){_PLAIN}|\((?!http){_PLAIN}*+\\?\)|\[\](?==))"
+TAIL = rf"(?:[A-Za-z0-9/%_=-]++|(?![,;]https?://){_PLAIN}|\((?!http){_PLAIN}*+\\?\)|\[\](?==))"
 DOMAIN = r"(?:[a-zA-Z0-9][a-zA-Z0-9-]{0,62}+\.){1,6}"
 # Without a scheme, only endings that no file type or library name shares.
 SITE = (
@@ -32,6 +32,7 @@ _SCHEME = re.compile(
 _FILE = re.compile(
     rf"(?!//)[^:#?]+(?:{_DOCUMENT}|[/\\][^/\\:#?]+\.(?!(?i:png|jpe?g|gif|svg|webp)\b)[a-zA-Z]\w{{0,7}})(?:#.*)?"
 )
+_CLEAN = re.compile(r"https?://[a-z0-9][A-Za-z0-9/._%?=+-]*+")
 _TITLE = re.compile(r"""\s["'“]""")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 # Chinese needs no space after a URL, but a path may be Chinese too. A path turns Chinese at a separator.
@@ -40,6 +41,8 @@ _RUN_ON = re.compile(rf"[^{CJK}]*+(?<=[A-Za-z0-9])(?=[{CJK}]++(?![\w%-]*+[./]\w)
 
 def to_url(address: str) -> str | None:
     """A file or another scheme stays as written. None for an anchor, an image or an e-mail address."""
+    if _CLEAN.fullmatch(address):
+        return address
     if address.startswith("[http"):  # An editor made a link of the address inside a link.
         address = address.partition("](")[2].removesuffix(")")
     address = _TITLE.split(address.strip(), maxsplit=1)[0].strip("<> ")

@@ -146,7 +146,10 @@ def _is_named_by(prose: Prose, address: Block, above: Block) -> bool:
 def _is_label(prose: Prose, block: Block, own: list[Citation]) -> bool:
     """Whether a line only names a page: a title, "Docs:", "Paper: **Title**" or "Date: 4 May"."""
     start, end = block.start, block.end
-    if block.kind not in ("text", "item") or size(prose.blanked[start:end]) > _LONGEST_TITLE:
+    if (
+        block.kind not in ("text", "item")
+        or size(prose.blanked[start : min(end, start + 600)]) > _LONGEST_TITLE
+    ):
         return False
     if block.lead_in and _OPEN_ENDED.search(prose.borrow(block.lead_in)[-30:]):
         return False  # It completes "Its customers include:".

@@ -1,6 +1,7 @@
 """Paragraphs, list items, headings and tables: the units within which a citation reaches back."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ from drb_async.reports.markdown.sentences import size
 from drb_async.reports.markdown.spans import Span
 
 
-class Block(Struct, frozen=True):
+class Block(Struct, frozen=True, gc=False):
     kind: LineKind  # "row" for a whole table
     lines: list[Line]
     start: int
@@ -34,6 +35,7 @@ def read_blocks(text: str, blanked: str, lines: list[Line]) -> Iterator[Block]:
     headings: tuple[Span, ...] = ()
     introduction: Span | None = None
     parents: list[Block] = []
+    tags = [found.start() for found in _BREAK.finditer(text)]
     for group in _groups(text, blanked, lines):
         first, span = group[0], (group[0].start, group[-1].end)
         while parents and (first.kind == "heading" or parents[-1].lines[0].depth >= first.depth):
@@ -41,9 +43,11 @@ def read_blocks(text: str, blanked: str, lines: list[Line]) -> Iterator[Block]:
         lead_in = (parents[-1].start, parents[-1].end) if parents else None
         if first.kind == "item":
             lead_in = lead_in or introduction
-        breaks = [line.start for above, line in pairwise(group) if not _wraps(text, above, line)]
-        breaks += (found.start() for found in _BREAK.finditer(text, *span))
-        block = Block(first.kind, group, *span, sorted(breaks), headings, lead_in)
+        breaks = tags[bisect_left(tags, span[0]) : bisect_left(tags, span[1])]
+        if group[1:]:
+            breaks += (line.start for above, line in pairwise(group) if not _wraps(text, above, line))
+            breaks.sort()
+        block = Block(first.kind, group, *span, breaks, headings, lead_in)
         yield block
         if first.kind == "item":
             parents.append(block)

@@ -13,12 +13,12 @@ from drb_async.reports.markdown.spans import CJK, HIDDEN, Span, before
 T = TypeVar("T")
 
 
-class CitedSource(Struct, frozen=True):
+class CitedSource(Struct, frozen=True, gc=False):
     url: str | None
     marker: str = ""
 
 
-class Citation(Struct, frozen=True):
+class Citation(Struct, frozen=True, gc=False):
     start: int
     end: int
     sources: tuple[CitedSource, ...]

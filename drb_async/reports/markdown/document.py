@@ -32,6 +32,7 @@ class Document(Struct, frozen=True):
     citations: list[Citation]
     cuts: list[tuple[int, int, str]]
     signs: set[Sign]
+    look_alikes: set[str]  # marks that are no citation, as written
 
 
 _Cited = tuple[Mark, tuple[CitedSource, ...]]
@@ -52,7 +53,10 @@ def read_document(article: str, sources: Mapping[str, str]) -> Document:
 
     marks = [mark for candidate in prose for mark in candidate.marks]
     numbering = Numbering([found.entries for found in lists], sources, marks, text)
-    marks = list(_with_ranges(text, citations_among(marks, text, numbering)))
+    real = citations_among(marks, text, numbering)
+    starts = {mark.start for mark in real}
+    look_alikes = {text[mark.start : mark.end] for mark in marks if mark.start not in starts}
+    marks = list(_with_ranges(text, real))
     cited = [(mark, _sources(mark, numbering)) for mark in marks]
     if numbering.entries:
         cited = _with_unmarked(text, spans, lines, numbering, _with_pages(text, cited, numbering.entries))
@@ -61,7 +65,9 @@ def read_document(article: str, sources: Mapping[str, str]) -> Document:
     if 0 < numbering.highest < max(lost, default=0):
         numbering.signs.add("past the list")
     edits = list(cuts(text, citations))
-    return Document(article, layout, lines, spans, numbering.entries, citations, edits, numbering.signs)
+    return Document(
+        article, layout, lines, spans, numbering.entries, citations, edits, numbering.signs, look_alikes
+    )
 
 
 def _sources(mark: Mark, numbering: Numbering) -> tuple[CitedSource, ...]:

@@ -13,7 +13,7 @@ from drb_async.reports.markdown.spans import before, fill
 from drb_async.reports.markdown.styles import EXCERPTS, NOUN, NUMBERS, SHORT_LABEL, Trust
 
 
-class Entry(Struct, frozen=True):
+class Entry(Struct, frozen=True, gc=False):
     at: int
     labels: tuple[str, ...]
     url: str | None
@@ -27,7 +27,7 @@ class Entry(Struct, frozen=True):
         return self
 
 
-class Candidate(Struct, frozen=True):
+class Candidate(Struct, frozen=True, gc=False):
     line: Line
     marks: list[Mark]
     labels: tuple[str, ...] = ()

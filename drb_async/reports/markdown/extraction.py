@@ -21,7 +21,10 @@ from drb_async.reports.markdown.styles import STYLES, Trust
 _BLANK_LINES = re.compile(rf"(?:(?:[^\S\n]|[{INVISIBLE}])*+(?:\n|\Z))*+")
 _LEFTOVER = re.compile(r"[ \t\r.。,;*_]*+(?:\n|\Z)")
 _LINE_END = re.compile(r"[ \t\r]*+(?:\n|\Z)")
-_WITHOUT_A_LIST = tuple(style for style in STYLES if style.trust not in (Trust.LISTED, Trust.DOMINANT))
+# The styles that need no source list, and that are made of brackets and signs.
+_CLOSED_UP = tuple(
+    s for s in STYLES if s.trust in (Trust.ALWAYS, Trust.PLAUSIBLE) and not s.hints[0].isalpha()
+)
 _MOST_PASSES = 6
 _VERSION = 2  # raise it when extraction or cleaning would change results
 
@@ -85,14 +88,16 @@ def _cleaned(document: Document, sources: Mapping[str, str]) -> str:
     """Removing a citation can close up the text around it into another, as in "[[1]2]"; that goes too."""
     for _ in range(_MOST_PASSES):
         article = _without_citations(document)
-        if article == document.article or not (sources or _may_cite(article)):
+        if article == document.article or not (sources or _may_cite(article, document)):
             break
         document = read_document(article, sources)
     return article
 
 
-def _may_cite(article: str) -> bool:
-    return has_title(article) or bool(find_marks(article, _WITHOUT_A_LIST))
+def _may_cite(cleaned: str, document: Document) -> bool:
+    """A year or an interval that the report had before is known to be no citation."""
+    left = {cleaned[mark.start : mark.end] for mark in find_marks(cleaned, _CLOSED_UP)}
+    return not left <= document.look_alikes or has_title(cleaned)
 
 
 def _without_citations(document: Document) -> str:

@@ -24,7 +24,7 @@ class Mark(Struct, frozen=True, gc=False):
     wraps: bool = False
 
 
-_compiled = cache(re.compile)
+_compiled, _hints = cache(re.compile), cache(str.split)
 _SEPARATOR = re.compile(r"(?<=\d),? and |[,;，；、˒\ue202]|\\ue202|(?<=\d) ?&|(?<=\d)(?=turn)")
 _RANGE = re.compile(rf"(\d{{1,4}}) ?[{DASHES}] ?(\d{{1,4}})")
 _AFFIX = re.compile(rf"^(?:{NOUN}[ _:：#-]{{0,2}}(?=\d)|[@^]|#(?=\d))| (?:pages?|chunks?|lines) [\d-]+$")
@@ -33,6 +33,7 @@ _NUMBERED = re.compile(
     r"(?:[†‡].*|[\\\])】^*_ ]*+(?:</sup>)?)"
 )
 _BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
+_ALL_HIDDEN = re.compile(f"{HIDDEN}+")
 _LOCAL = re.compile(r"https?://(?:localhost|0\.0\.0\.0)\b")
 _ENDS_CITATION = re.compile(r" ?[)\]）,;，；]")
 
@@ -57,12 +58,10 @@ def find_marks(text: str, styles: tuple[Style, ...] = STYLES) -> list[Mark]:
 
 
 def _hinted(text: str, styles: tuple[Style, ...]) -> list[Style]:
-    # Looking for one character is many times quicker than looking for several.
-    @cache
-    def present(hint: str) -> bool:
-        return hint[0] in text and hint[-1] in text and hint in text
-
-    return [style for style in styles if any(map(present, style.hints.split()))]
+    # Looking for one rare character is many times quicker than looking for several.
+    hints = {hint for style in styles for hint in _hints(style.hints)}
+    present = {hint for hint in hints if hint[0] in text and hint[-1] in text and hint in text}
+    return [style for style in styles if not present.isdisjoint(_hints(style.hints))]
 
 
 def read_labels(written: str) -> tuple[str, ...]:
@@ -98,7 +97,7 @@ def _read(found: re.Match[str], style: Style) -> Mark | None:
     url = to_url(captured["url"])
     if words is None:
         return Mark(start, end, url=url, style=style.name) if url else None
-    if _BLANK_LINE.search(captured["words"].strip()) or set(captured["words"]) == {HIDDEN}:
+    if _BLANK_LINE.search(captured["words"].strip()) or _ALL_HIDDEN.fullmatch(captured["words"]):
         return None if "\n" in captured["words"] else Mark(start, end, words=words)
     if numbered := _NUMBERED.fullmatch(captured["words"]):
         # Without a URL, it is a marker that jumps to the source list.

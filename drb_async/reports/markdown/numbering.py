@@ -14,6 +14,7 @@ from drb_async.reports.markdown.marks import Mark, number, read_labels
 from drb_async.reports.markdown.styles import Trust
 
 # No range ends in 1.
+_ENDS_IN_ONE = re.compile(r"-1\\?[\]】]")
 _FIRST_OF_A_SECTION = re.compile(r"^[ \t>*_+-]*+\\?[\[【]\d{1,2}-1\\?[\]】][^\n]*?https?://", re.MULTILINE)
 _SECTION_LABELS = re.compile(r"[\[【](?:\d{1,2}-\d{1,3}(?:[,;] ?)?)++\\?[\]】]")
 _ZERO = re.compile(r"(?:(?<![\w)])|(?<=[^\x00-\x7f]))[\[【]0[\]】]|(?<=[a-z]{3})\[0\](?=[.,;]\s|\[|\.?\Z)")
@@ -21,7 +22,7 @@ _ZERO = re.compile(r"(?:(?<![\w)])|(?<=[^\x00-\x7f]))[\[【]0[\]】]|(?<=[a-z]{3
 
 def with_section_labels(text: str) -> str:
     """Where sources are listed as [1-1], [1-2] and [2-1], respells those so that none is read as a range."""
-    if "-1" not in text or not _FIRST_OF_A_SECTION.search(text):
+    if not _ENDS_IN_ONE.search(text) or not _FIRST_OF_A_SECTION.search(text):
         return text
     return _SECTION_LABELS.sub(lambda found: found[0].replace("-", "_"), text)
 
@@ -42,7 +43,7 @@ class Numbering:
         zero_cited = any(m.labels == ("0",) and _ZERO.match(text, m.start) for m in markers)
         cited = {label for mark in markers for label in mark.labels}
         self.signs: set[Sign] = set()
-        if from_zero := _from_zero(beside, cited):
+        if cited and (from_zero := _from_zero(beside, cited)):
             beside = from_zero if zero_cited else beside
             self.signs.add("from zero" if zero_cited else "from zero or one")
         aside = [Entry(-1, (k.lower(), *read_labels(k)[:1]), url or None, "") for k, url in beside.items()]

@@ -27,7 +27,6 @@ _CHINESE_WRAP = re.compile(rf"(?<=[{CJK}，])\r?\n[ \t>]*+(?=[{CJK}])")
 _WRAP = re.compile(r"\n[ \t>]*+")
 _FALSE_END = re.compile(r"[.!?](?= )|[。！？](?=[^。！？”）])|\|")
 _LETTER = re.compile(r"[^\W_]")
-_UNSEEN = re.compile(f"[{CUT}{INVISIBLE}\xad]++")
 _IN_EMPHASIS = re.compile(r"\*(?<![A-Za-z0-9]\*)[^\s*][^*]*+$")
 _EDGES = " ,;，；、:：|—–"
 
@@ -39,6 +38,8 @@ class Prose:
         self._borrowed: dict[Span, str] = {}
         self._starts = [citation.start for citation in self.citations]
         seen = fill(document.article, document.layout.unseen, CUT)
+        for character in f"{INVISIBLE}\xad":
+            seen = seen.replace(character, CUT)
         self.shown = splice(seen, ((s, e, new.ljust(e - s, CUT)) for s, e, new in document.cuts))
         text = document.layout.text
         # Full stops and bars inside a link's words end no sentence and no cell.
@@ -71,7 +72,7 @@ class Prose:
         return "\n".join(filter(None, map(self.borrow, dict.fromkeys(spans))))
 
     def words(self, start: int, end: int) -> str:
-        text = _UNSEEN.sub("", self.shown[start:end])
+        text = self.shown[start:end].replace(CUT, "")
         if "\n" in text:
             text = _WRAP.sub(" ", _CHINESE_WRAP.sub("", text))
         text = text.replace("**", "") if "`" not in text else text

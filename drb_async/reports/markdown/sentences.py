@@ -50,7 +50,7 @@ def in_title_case(text: str) -> bool:
 
 def size(text: str) -> int:
     """A length in words, where two Chinese characters make a word."""
-    characters = (len(text.encode(errors="replace")) - len(text)) // 2
+    characters = 0 if text.isascii() else (len(text.encode(errors="replace")) - len(text)) // 2
     return len(text.split()) + characters // 2
 
 
@@ -58,10 +58,9 @@ def sentences(blanked: str, start: int, end: int, citations: list[Citation], bre
     """The sentences of blanked[start:end], which also end at each of `breaks`."""
     edges = {start, end, *breaks, *_boundaries(blanked, start, end)}
     # sentencex reads on where a digit or a small letter follows a Chinese stop.
-    stops = (found.end() for found in _CHINESE_STOP.finditer(blanked, start, end))
-    edges.update(
-        at for at in stops if at not in edges and not _QUOTED.search(blanked, max(start, at - 200), at)
-    )
+    if not blanked[start:end].isascii():
+        stops = {found.end() for found in _CHINESE_STOP.finditer(blanked, start, end)} - edges
+        edges.update(at for at in stops if not _QUOTED.search(blanked, max(start, at - 200), at))
     for citation, following in pairwise(citations):  # Elements that wrap one statement each
         if citation.reach is not None and following.reach is not None:
             between = blanked[citation.end : following.reach]

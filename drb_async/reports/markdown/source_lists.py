@@ -53,7 +53,7 @@ _LONGEST_ENTRY = 400
 
 def has_title(text: str) -> bool:
     return any(
-        len(line) < 2 * _LONGEST_TITLE and _TITLE.fullmatch(line) for line in text.splitlines() if line
+        len(line) < _LONGEST_TITLE + 10 and _TITLE.fullmatch(line) for line in text.splitlines() if line
     )
 
 

@@ -15,7 +15,7 @@ from drb_async.reports.markdown.sentences import clauses, has_fact, in_title_cas
 from drb_async.reports.markdown.spans import CJK, Span, before
 
 
-class Statement(Struct, frozen=True):
+class Statement(Struct, frozen=True, gc=False):
     text: str
     span: Span
     sources: tuple[CitedSource, ...]
@@ -108,16 +108,17 @@ def statements_in(
         whole = _statement(prose, block, found, index, previous)
         bounded = {citation.start: _bounds(prose, whole.span, citation) for citation in own}
         free = [citation for citation in own if not bounded[citation.start]]
+        sources = sources_of(free)
         for earlier in waiting[-MAX_INHERITED:] if free else ():
             statement = _statement(prose, block, found, earlier, previous)
             if _asserts(prose, statement):
-                yield replace(statement, sources=sources_of(free), inherited=True)
+                yield replace(statement, sources=sources, inherited=True)
         waiting.clear()
         for citation in own:
             if part := bounded[citation.start]:
                 yield _part(prose, whole, part, citation.sources)
         if free:
-            yield from _by_clause(prose, replace(whole, sources=sources_of(free)), free)
+            yield from _by_clause(prose, replace(whole, sources=sources), free)
 
 
 def _sentences_in(prose: Prose, block: Block, span: Span, citations: list[Citation]) -> list[Span]:

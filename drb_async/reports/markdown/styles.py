@@ -134,7 +134,7 @@ STYLES = (
     Style(
         "path after a word for source",
         "ource: 来源",
-        rf"(?:[sS]ource|来源)[:：] ?(?P<url>{OFF_THE_WEB})(?= ?[)）\]])",
+        rf"[:：](?:(?<=ource.)|(?<=来源.)) ?(?P<url>{OFF_THE_WEB})(?= ?[)）\]])",
         bare=True,
     ),
     # Markers
@@ -163,7 +163,12 @@ STYLES = (
         rf"\[(?P<labels>{SHORT_LABEL}(?:[,;] ?{SHORT_LABEL})*+)\\?\]",
         Trust.LISTED,
     ),
-    Style("shortcut link", "[", r"\[(?P<labels>(?P<words>[^\[\]\n]{1,100}+))\](?:\[\])?", Trust.LISTED),
+    Style(
+        "shortcut link",
+        "[",
+        r"\[(?!\^?\d{1,4}\])(?P<labels>(?P<words>[^\[\]\n]{1,100}+))\](?:\[\])?",
+        Trust.LISTED,
+    ),
     Style("raised number", "<sup>", rf"<{_NO_POWER}sup>(?P<labels>{NUMBERS})</sup>", Trust.PLAUSIBLE),
     Style(
         "raised number, spaced",
