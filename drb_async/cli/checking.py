@@ -17,11 +17,11 @@ def calibrate(options: dict[str, Any]) -> int:
     from drb_async.cli.progress import steps_shown
 
     path = Path(options.pop("file")).expanduser()
-    with warnings_shown(), steps_shown("claims") as on_step:
+    with warnings_shown(), steps_shown("rows") as on_step:
         found = measure_judge(path, options, on_step)
     print_json(found)
     if found.n and found.balanced_accuracy is None:
-        say("Balanced accuracy needs claims labelled supported, and claims labelled otherwise.", "yellow")
+        say("Balanced accuracy needs rows labelled supported or met, and rows labelled otherwise.", "yellow")
     say(found.message, "yellow" if found.exit_status else "green")
     return found.exit_status
 
@@ -31,11 +31,17 @@ def sample(options: dict[str, Any]) -> int:
 
     path = Path(options.pop("file")).expanduser()
     size, seed = _whole(options, "size", SAMPLE_SIZE), _whole(options, "seed", 0)
+    criteria = bool(options.pop("criteria", False))
     out = load_settings(options).out
-    written = write_sample(out, path, size, seed)
+    written = write_sample(out, path, size, seed, criteria=criteria)
+    noun, labels = ("claims", "supported, partial, contradicted or absent")
+    if criteria:
+        noun, labels = (
+            "criteria",
+            "met or unmet (a fault, whose weight is below 0, is met if the report has it)",
+        )
     say(
-        f"Wrote {written:,} claims to {path}. Fill in its label column with supported, partial, "
-        f"contradicted or absent, or just yes or no. Then:\n"
+        f"Wrote {written:,} {noun} to {path}. Fill in its label column with {labels}, or just yes or no. Then:\n"
         f"{next_command(f'calibrate {shlex.quote(str(path))}', out)}"
     )
     return 0

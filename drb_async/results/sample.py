@@ -1,4 +1,4 @@
-"""A random sample of a run's claims, for someone to label."""
+"""A random sample of a run's claims or criteria, for someone to label."""
 
 from heapq import nsmallest
 from pathlib import Path
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from drb_async.errors import UsageError
 from drb_async.metrics.citations.evidence import WIDER, Evidence
+from drb_async.metrics.rubric.calibrate import sampled
 from drb_async.records.identity import digest
 from drb_async.records.reports import Claim
 from drb_async.results.display import spreadsheet
@@ -19,22 +20,24 @@ _LOOK = replace(WIDER, whole_if_foreign=0)
 _COLUMNS = ("claim", "context", "label", "source", "title", "url")
 
 
-def write_sample(out: Path, path: Path, size: int, seed: int = 0) -> int:
-    """Returns how many claims it wrote. It shows neither verdict nor agent, which would sway the labels."""
+def write_sample(out: Path, path: Path, size: int, seed: int = 0, *, criteria: bool = False) -> int:
+    """Returns how many rows it wrote. It shows neither verdict nor agent, which would sway the labels."""
     if size < 1:
-        raise UsageError(f"A sample of {size} claims is empty.\nAsk for 1 or more; 200 gives about ±0.07.")
+        raise UsageError(f"A sample of {size} is empty.\nAsk for 1 or more; 200 gives about ±0.07.")
     if path.suffix.lower() != ".csv":
         raise UsageError(f"{path}: the sample is a CSV file.\nGive a name that ends in .csv.")
     with file.reading(out) as db:
-        chosen = nsmallest(size, listing.judged_claims(db), key=lambda claim: digest(seed, *claim))
-        rows = [_row(db, *claim) for claim in chosen]
+        rows = sampled(db, size, seed) if criteria else _claims(db, size, seed)
+    if not rows and criteria:
+        raise UsageError(f"{out}: no report has been judged on a checklist.\nHave `run` do that first.")
     if not rows:
         raise UsageError(
-            f"{out}: no claim has a verdict on a readable page.\nHave `run` judge citations first."
+            f"{out}: no claim has a verdict on a readable page.\n"
+            "Have `run` judge citations first, or pass --criteria for those of checklists."
         )
     try:
         with path.open("xb") as sample:
-            sample.write(spreadsheet(_COLUMNS, rows))
+            sample.write(spreadsheet(list(max(rows, key=len)), rows))
     except FileExistsError:
         raise UsageError(f"{path} exists, and may hold labels.\nGive another name, or remove it.") from None
     except OSError as error:
@@ -42,7 +45,12 @@ def write_sample(out: Path, path: Path, size: int, seed: int = 0) -> int:
     return len(rows)
 
 
-def _row(db: Connection, agent: str, task: str, number: int) -> dict[str, str]:
+def _claims(db: Connection, size: int, seed: int) -> list[dict[str, object]]:
+    chosen = nsmallest(size, listing.judged_claims(db), key=lambda claim: digest(seed, *claim))
+    return [_row(db, *claim) for claim in chosen]
+
+
+def _row(db: Connection, agent: str, task: str, number: int) -> dict[str, object]:
     one = listing.claims(db, agent, task)[number]
     page = pages.load(db, one.page or "")
     assert page is not None

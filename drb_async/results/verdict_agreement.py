@@ -3,14 +3,13 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from drb_async.metrics.citations.verdicts import plain_label
 from drb_async.metrics.measure import Figure, Ratio
-from drb_async.records.scores import Label
 from drb_async.results.records import Estimate
 from drb_async.results.statistics import estimate, resample, wilson
 from drb_async.store.listing import StoredClaim
@@ -20,7 +19,7 @@ AGREEMENT = Figure(
 )
 _SHINGLE = 4
 _LEAST_OVERLAP = 0.5
-Pair = tuple[Label, Label | None]  # a label and a verdict; None where the judge found the source unusable
+Pair = tuple[str, str | None]  # a label and a verdict; None where the judge found the source unusable
 
 
 class Accuracy(Struct, frozen=True):
@@ -34,7 +33,7 @@ class Accuracy(Struct, frozen=True):
 
 
 class Agreement(Accuracy, frozen=True):
-    """Its own figures are `supported` against all else, which is what Fact Check measures."""
+    """Its own figures are `supported`, which is what Fact Check measures, or `met`, against all else."""
 
     lenient: Accuracy  # as FACT reads: `partial` counts as supported, in labels and in verdicts
     confusion: dict[str, dict[str, int]]  # by label, then verdict
@@ -42,10 +41,10 @@ class Agreement(Accuracy, frozen=True):
 
 def agreement(pairs: Iterable[Pair]) -> Agreement:
     counts = Counter(pairs)
-    strict = _accuracy(counts, lambda label: label == "supported")
+    strict = _accuracy(counts, ("supported", "met"))
     return Agreement(
         **asdict(strict),
-        lenient=_accuracy(counts, lambda label: plain_label(label) == "supported"),
+        lenient=_accuracy(counts, ("supported", "partial", "met")),
         confusion=_confusion({(label, verdict or "unusable"): n for (label, verdict), n in counts.items()}),
     )
 
@@ -55,10 +54,10 @@ def _confusion(counts: dict[tuple[str, str], int]) -> dict[str, dict[str, int]]:
     return {row: {column: counts.get((row, column), 0) for column in columns} for row in rows}
 
 
-def _accuracy(counts: Counter[Pair], is_yes: Callable[[Label | None], bool]) -> Accuracy:
+def _accuracy(counts: Counter[Pair], yeses: tuple[str, ...]) -> Accuracy:
     cells = Counter[tuple[bool, bool]]()
     for (label, verdict), size in counts.items():
-        cells[is_yes(label), is_yes(verdict)] += size
+        cells[label in yeses, verdict in yeses] += size
     table = cells[True, True], cells[True, False], cells[False, True], cells[False, False]
     yes, no = table[0] + table[1], table[2] + table[3]
     if not (yes and no):

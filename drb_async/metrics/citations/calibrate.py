@@ -53,12 +53,16 @@ def read_labelled_and_blanks(path: Path) -> tuple[list[Labelled], int]:
     return labelled, len(rows) - len(labelled)
 
 
+def label_named(written: object) -> Label | None:
+    return _LABELS.get(re.sub(r"[\s_]|(?<=\w)-|[.。]$", "", str(written).casefold()))
+
+
 def _labelled(row: Row) -> Labelled | None:
     row.require("claim")
     row.require("source")
     if (written := row.get("label")) is None:
         return None
-    if (label := _LABELS.get(re.sub(r"[\s_]|(?<=\w)-|[.。]$", "", str(written).casefold()))) is None:
+    if (label := label_named(written)) is None:
         raise UsageError(
             f"{row.place}: {str(written)[:40]!r} is not a label.\n"
             "Write supported, partial, contradicted or absent, or just yes or no. A blank skips the row."

@@ -1,6 +1,7 @@
 """From the verdicts on a checklist to a report's score."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
@@ -34,6 +35,19 @@ class RubricScore(Struct, frozen=True):
     @property
     def score(self) -> float:
         return weighted(self.criteria, clipped=self.clipped)
+
+
+def group_key(group: str) -> str:
+    """The name of a group's figure. Letter case makes no other group."""
+    return "_".join(["group", *group.casefold().split()])
+
+
+def by_group(verdicts: Sequence[CriterionVerdict]) -> dict[str, list[int]]:
+    """The places of each group's criteria, by its key."""
+    places = defaultdict(list)
+    for place, one in enumerate(verdicts):
+        places[group_key(one.group)].append(place)
+    return places
 
 
 def weighted(verdicts: Sequence[CriterionVerdict], *, clipped: bool) -> float:

@@ -1,21 +1,20 @@
 """The rubric's figures: the score, the pass rate, each group, and leaks."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from drb_async.benchmarks.checklists import BY_SUITE, DRB2, is_clipped
 from drb_async.benchmarks.graders import GRADERS
 from drb_async.metrics.harness import NOT_OFFICIAL, other_judges
 from drb_async.metrics.measure import Figure, Measure, Missing, Ratio, ReportResults, Run, Strips, Tally
-from drb_async.metrics.rubric.arithmetic import RubricScore, weighted
+from drb_async.metrics.rubric.arithmetic import RubricScore, by_group, group_key, scale, weighted
 from drb_async.store.listing import StoredTask
 
 _MOST_COLUMNS = 4  # of groups, in the ranking
 
 
-def group_key(group: str) -> str:
-    """The name of a group's figure. Letter case makes no other group."""
-    return "_".join(["group", *group.casefold().split()])
+def group_title(group: str) -> str:
+    title = group.replace("_", " ").strip() or group
+    return title[:1].upper() + title[1:]
 
 
 class RubricMeasure(Measure):
@@ -101,12 +100,9 @@ class RubricMeasure(Measure):
             "leaks": len(result.leaks),
             "blocked_rate": sum(one.verdict == "blocked" for one in result.criteria) / count,
         }
-        groups = defaultdict(list)
-        for one in result.criteria:
-            if one.group and one.weight:
-                groups[group_key(one.group)].append(one)
-        for key, verdicts in groups.items():
-            tally |= {key: weighted(verdicts, clipped=result.clipped), f"tasks {key}": 1}
+        for key, places in by_group(result.criteria).items():
+            if scale(verdicts := [result.criteria[place] for place in places]):
+                tally |= {key: weighted(verdicts, clipped=result.clipped), f"tasks {key}": 1}
         return tally
 
     def note(self, run: Run) -> str:
@@ -130,8 +126,7 @@ class RubricMeasure(Measure):
 
 
 def _groups(names: Iterable[str], *, signed: bool) -> dict[str, Figure]:
-    titles = {group_key(name): name.replace("_", " ").strip() or name for name in dict.fromkeys(names)}
-    titles = {key: title[0].upper() + title[1:] for key, title in titles.items()}
+    titles = {group_key(name): group_title(name) for name in dict.fromkeys(names)}
     headings = {key: title.split()[0][:12] for key, title in titles.items()}
     if len({*headings.values()}) < len(titles):
         headings = titles

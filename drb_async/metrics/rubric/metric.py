@@ -15,6 +15,7 @@ from drb_async.metrics.protocol import Family, Metric
 from drb_async.metrics.rubric import judging, official
 from drb_async.metrics.rubric.arithmetic import RubricScore
 from drb_async.metrics.rubric.figures import RubricMeasure
+from drb_async.metrics.rubric.panel import RubricPanel
 from drb_async.records.calls import Load
 from drb_async.records.reports import Report
 from drb_async.records.scores import LOCAL, NO_JUDGE, JudgedCriterion, Method, Model, Protocol
@@ -26,7 +27,7 @@ from drb_async.store.listing import StoredReport, StoredTask
 class _RubricFamily(Family):
     name, title, holds, size = "rubric", "Rubric", "rubric verdicts", "large"
     judge_option, effort_option = "rubric_judge", "rubric_effort"
-    borrows = "race"
+    borrows, panel = "race", RubricPanel
 
     def own_judge(self, suites: Sequence[str]) -> Model | None:
         return next((BY_SUITE[suite].judge for suite in suites if suite in BY_SUITE), None)
