@@ -84,7 +84,7 @@ def measure_judge(
 ) -> Calibration:
     settings = load_settings(options)
     limit = None if options.get("limit") is None else settings.limit  # drb.toml's limit counts tasks
-    # Files are often sorted by label. In these orders a part of one is a fair sample, and a larger part has it.
+    # Files are often sorted by label. In these orders a part is a fair sample, and a larger part has it.
     if holds_criteria(path):
         criteria, unlabelled = read_labelled_criteria(path)
         criteria = sorted(criteria, key=lambda row: (digest(row.article), digest(row.item)))[:limit]

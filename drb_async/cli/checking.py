@@ -38,7 +38,7 @@ def sample(options: dict[str, Any]) -> int:
     if criteria:
         noun, labels = (
             "criteria",
-            "met or unmet (a fault, whose weight is below 0, is met if the report has it)",
+            "met or unmet (a fault, with a weight below 0, is met if it is there)",
         )
     say(
         f"Wrote {written:,} {noun} to {path}. Fill in its label column with {labels}, or just yes or no. Then:\n"

@@ -7,12 +7,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from drb_async.benchmarks.drb import TASK_COUNT
+from drb_async.benchmarks.drb import DRB, TASK_COUNT
 from drb_async.errors import Unfinished
 from drb_async.judges.models import origin, substitutes
 from drb_async.metrics.measure import Measure, Run
 from drb_async.records.calls import Job
-from drb_async.records.reports import Report
+from drb_async.records.reports import OWN, Report
 from drb_async.records.scores import Model
 from drb_async.reports.rows import Row
 
@@ -32,7 +32,7 @@ def other_judges(run: Run, family: str, wanted: Model) -> Iterator[str]:
 
 
 class HarnessMeasure(Measure):
-    published = True
+    published = (DRB.suite, OWN)  # with no benchmark at hand, its tasks pass for the user's own
     family: str
     leaderboard_judge: Model
     rows_file: str  # in NAME/AGENT/

@@ -138,7 +138,7 @@ class Measure(ABC):
     figures: Mapping[str, Figure]
     missing: Tally = MappingProxyType({"tasks": 1})  # of a missing or empty report
     totals: Totals | None = None
-    published = False  # on a public leaderboard
+    published: tuple[str, ...] = ()  # the suites whose public leaderboards have it
     level: float | None = None  # a value that charts mark with a line
     strips: Strips | None = None
     scatter: tuple[str, str | None] | None = (

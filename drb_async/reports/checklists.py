@@ -14,6 +14,7 @@ _CRITERION = ("criterion", "requirement", "text")
 _WEIGHT = ("weight", "points")
 _GROUP = ("group", "axis", "category")
 _LIKE_CRITERIA = re.compile("checklist|rubric|criteri")
+_FAULT = re.compile("(is)?(negative|fault|penalty)")
 _BULLET = re.compile(r"^\s*(?:(?:[-*•]|\d{1,3}[.)])\s+)?(?:\[[ xX]?\]\s+)?")
 _MEANT_AS_JSON = re.compile(r"""\s*(?:\{|\[\s*["'{“‘])""")
 _FORMS = 'Give a list of texts, or of objects such as {"criterion": "...", "weight": 2, "group": "..."}.'
@@ -78,14 +79,19 @@ def _item(value: object, place: str, group: str) -> Item:
     row = Row(place, value if isinstance(value, dict) else {"criterion": value})
     if not (criterion := row.text(*_CRITERION, required=True).strip()):
         raise UsageError(f"{place}: the criterion is blank. Say what is to be judged, or remove it.")
-    return Item(criterion, _weight(row), " ".join(row.text(*_GROUP).split()) or group)
+    weight = _weight(row)
+    for name, given in row.fields.items() if weight > 0 else ():
+        is_other = name not in (row.find(*_CRITERION), row.find(*_GROUP))
+        if is_other and _FAULT.fullmatch(field_key(name if given is True else str(given)[:20])):
+            raise UsageError(f'{place}: "{name[:40]}" is not read.\nGive a fault a weight below 0.')
+    return Item(criterion, weight, " ".join(row.text(*_GROUP).split()) or group)
 
 
 def _weight(row: Row) -> float:
     if (written := row.get(*_WEIGHT)) is None:
-        # A misspelt weight, or a flag that marks a fault, must not pass for a weight of 1.
+        # A misspelt weight must not pass for a weight of 1.
         for name, value in row.fields.items():
-            if isinstance(value, int | float) and not re.search("(id|index|number)$", field_key(name)):
+            if type(value) in (int, float) and not re.search("(id|index|number)$", field_key(name)):
                 raise UsageError(
                     f'{row.place}: no "weight", and "{name[:40]}" may mean one.\n'
                     'Add "weight", below 0 for a fault.'

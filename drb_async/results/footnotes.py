@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
+from drb_async.benchmarks import title_of as title_of_suite
 from drb_async.judges.models import describe
 from drb_async.metrics.registry import MEASURES, is_older, title_of
 from drb_async.results.display import counted, number, some
@@ -20,11 +21,18 @@ def method_notes(summary: Summary) -> list[str]:
             )
         if len(versions := [by for by in summary.judged_by[family] if method.judge.goes_by(by)]) > 1:
             notes.append(f"More than one version of {method.judge} answered: {', '.join(versions)}.")
-    published = [measure.name for measure in MEASURES if measure.published]
-    if summary.comparable:
-        notes.append("Comparable with the public leaderboard.")
-    elif reasons := [reason for name in published for reason in summary.not_comparable.get(name, ())]:
-        notes.append(f"Not comparable with the public leaderboard: {'; '.join(dict.fromkeys(reasons))}.")
+    benchmarks = (summary, *summary.suites.values())
+    for board in benchmarks:
+        whose = (
+            f"the leaderboard of the {title_of_suite(board.suite)} tasks"
+            if benchmarks[1:]
+            else "the public leaderboard"
+        )
+        published = [measure.name for measure in MEASURES if board.suite in measure.published]
+        if board.comparable:
+            notes.append(f"Comparable with {whose}.")
+        elif reasons := [reason for name in published for reason in board.not_comparable.get(name, ())]:
+            notes.append(f"Not comparable with {whose}: {'; '.join(dict.fromkeys(reasons))}.")
     notes.append(
         "95% and ± are intervals over the choice of tasks. Tied: the places whose agents cannot be "
         "told apart from this one. Tasks: answered, of those ranked."

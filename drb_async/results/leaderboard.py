@@ -217,4 +217,4 @@ def _row(summary: Summary, board: Board, name: str) -> dict[str, object]:
             counts = msgspec.structs.asdict(agent[totals.name])
             row |= {f"{totals.name}_judged_reports": counts.pop("reports"), **counts}
     row |= {f"{metric}_judge": judge for metric, judge in summary.judges.items()}
-    return row | {"protocol": summary.protocol, "comparable": summary.comparable and board is summary}
+    return row | {"protocol": summary.protocol, "comparable": board.comparable}

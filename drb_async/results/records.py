@@ -152,6 +152,8 @@ class Board(Struct, frozen=True):
     common_tasks: int  # ranked on every metric
     rankings: dict[str, Ranking]
     agents: dict[str, AgentSummary]
+    comparable: bool  # with its public leaderboard, on each metric that the leaderboard has
+    not_comparable: dict[str, tuple[str, ...]]  # why not, by metric
 
 
 class Dollars(Struct, frozen=True):
@@ -179,8 +181,6 @@ class Summary(Board, frozen=True):
     baseline: str | None
     decisions: dict[str, Decision]  # by agent
     replicates: int
-    comparable: bool  # with the public leaderboard
-    not_comparable: dict[str, tuple[str, ...]]  # why not
     data: dict[str, str]  # SHA-256 by file name
     fetchers: dict[str, int]  # pages
     spent_usd: float  # what the cap counts

@@ -34,8 +34,7 @@ def summary_of(db: Connection, run: Run) -> Summary:
     suites = sorted(present, key=lambda suite: (suite == OWN, suite != "benchmark", suite))
     board, *others = (_board(run, suite) for suite in suites or [OWN])
     protocols = {method.protocol for method in run.methods.values()} or {"fast"}
-    against, kept = _not_comparable(run, board), notes.read(db)
-    published = {name for name, measure in run.measures.items() if measure.published}
+    kept = notes.read(db)
     spent = ledger.spending(db)
     return Summary(
         suite=board.suite,
@@ -63,8 +62,8 @@ def summary_of(db: Connection, run: Run) -> Summary:
         baseline=run.baseline,
         decisions=_decisions(run),
         replicates=run.replicates,
-        comparable=bool(published) and published.isdisjoint(against),
-        not_comparable=against,
+        comparable=board.comparable,
+        not_comparable=board.not_comparable,
         data=kept.data,
         fetchers=run.fetchers,
         spent_usd=spent.total / MICRO,
@@ -96,12 +95,10 @@ def _ranked(run: Run, sheet: Sheet) -> tuple[Ranking, dict[str, Standing]]:
     return replace(ranking, missing=missing, length_correlation=length), standings
 
 
-def _not_comparable(run: Run, board: Board) -> dict[str, tuple[str, ...]]:
-    ranked = {name: ranking.tasks for name, ranking in board.rankings.items()}
-    found = {
-        m: tuple(run.measures[m].not_comparable(run, board.suite, ranked.get(m, 0))) for m in run.metrics
-    }
-    return {metric: reasons for metric, reasons in found.items() if reasons}
+def _not_comparable(run: Run, suite: str, found: Mapping[str, Sheet]) -> dict[str, tuple[str, ...]]:
+    ranked = {name: len(sheet.common) for name, sheet in found.items()}
+    against = {m: tuple(run.measures[m].not_comparable(run, suite, ranked.get(m, 0))) for m in run.metrics}
+    return {metric: reasons for metric, reasons in against.items() if reasons}
 
 
 def _board(run: Run, suite: str) -> Board:
@@ -111,6 +108,8 @@ def _board(run: Run, suite: str) -> Board:
     common = defaultdict(set)
     for sheet in found.values():
         common[sheet.measure.metrics].update(sheet.common)
+    against = _not_comparable(run, suite, found)
+    published = {name for name, measure in run.measures.items() if suite in measure.published}
     return Board(
         suite,
         len(set.intersection(*common.values())) if common else 0,
@@ -119,6 +118,8 @@ def _board(run: Run, suite: str) -> Board:
             agent: _agent(run, suite, agent, {m: of[agent] for m, (_, of) in ranked.items() if agent in of})
             for agent in agents_in(run, suite)
         },
+        bool(published) and published.isdisjoint(against),
+        against,
     )
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drb_async.benchmarks import Progress
+from drb_async.benchmarks.leaks import leaks
 from drb_async.errors import UsageError
 from drb_async.judges.models import describe
 from drb_async.judges.providers import provider_of
@@ -139,6 +140,10 @@ def make_plan(
         problems=[
             *tally.faults,
             *_warnings(tally.signs, follows_citations=bool(scope.methods.following_citations())),
+            *(
+                f"{agent}: {len(found):,} report(s) cite a blocked source or the benchmark, as {found[0]}."
+                for agent, found in sorted(tally.leaks.items())
+            ),
             *(_unread_citations(tally.agents) if scope.methods.following_citations() else ()),
         ],
     )
@@ -194,6 +199,7 @@ class _Tally:
         self.agents: dict[str, AgentPlan] = {}
         self.faults: list[str] = []
         self.signs: dict[tuple[str, Sign], list[str]] = defaultdict(list)  # the ids of the reports
+        self.leaks: dict[str, list[str]] = defaultdict(list)  # by agent: one for each report
         self.urls: set[str] = set()
         self._refetch = pages_to_refetch(db, settings, scope)
         self.hosts: Counter[str] = Counter()  # of the pages still to fetch
@@ -215,6 +221,8 @@ class _Tally:
                     self.signs[report.agent, sign].append(report.id)
         for agent, whole in read.items():
             self._count(agent, whole)
+            if leaked := leaks(task, whole.claims):
+                self.leaks[agent].append(f"{leaked[0]:.200} in task {task.id}")
             # Of a report that was cut short, only the claims without an outcome are left to pay for.
             if self._settings.replicates == 1 and (done := work.checked_claims(self._db, agent, one.task, 0)):
                 left = tuple(

@@ -83,7 +83,7 @@ def _labelled(row: Row) -> LabelledCriterion | None:
     if not (label := _WORDS.get(word) or _YES_OR_NO.get(label_named(written) or "")):
         raise UsageError(
             f"{row.place}: {str(written)[:40]!r} is not a label.\n"
-            "Write met or unmet, or just yes or no. A fault is met if the report has it. A blank skips the row."
+            "Write met or unmet, or just yes or no. A fault is met if it is there. A blank skips the row."
         )
     more = (row.text(name) for name in row.fields if re.fullmatch(r"report_\d+", name))
     if not (article := row.text(*ARTICLE, required=True) + "".join(more)):

@@ -19,6 +19,7 @@ def group_title(group: str) -> str:
 
 class RubricMeasure(Measure):
     name, title, metrics = "rubric", "Rubric", ("rubric",)
+    published = tuple(BY_SUITE)
 
     def __init__(self, tasks: Sequence[StoredTask] = ()) -> None:
         self._has_grader = all(task.suite in GRADERS for task in tasks)

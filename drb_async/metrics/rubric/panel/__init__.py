@@ -50,7 +50,7 @@ class RubricPanel:
         return {"criteria": result.criteria, "costs": costs, "groups": groups, "leaks": result.leaks}
 
     def agent(self, agent: str) -> object:
-        """By suite: each group with its number of misses and the costliest, the group that lost most first."""
+        """By suite: each group with its number of misses and the costliest, the worst group first."""
         misses, self._misses = self._misses, defaultdict(lambda: defaultdict(list))
         return {
             suite: [
