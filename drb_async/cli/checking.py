@@ -41,8 +41,8 @@ def sample(options: dict[str, Any]) -> int:
             "met or unmet (a fault, with a weight below 0, is met if it is there)",
         )
     say(
-        f"Wrote {written:,} {noun} to {path}. Fill in its label column with {labels}, or just yes or no. Then:\n"
-        f"{next_command(f'calibrate {shlex.quote(str(path))}', out)}"
+        f"Wrote {written:,} {noun} to {path}. Fill in its label column with {labels}, or just yes or no. "
+        f"Then:\n{next_command(f'calibrate {shlex.quote(str(path))}', out)}"
     )
     return 0
 

@@ -135,20 +135,25 @@ COMMANDS = (
     Command(
         "sample",
         "checking:sample",
-        "Export a random sample of a run's claims, to label for calibrate.",
+        "Export a random sample of a run's claims or criteria, to label for calibrate.",
         (
             Argument("file", "FILE", "The CSV file to write."),
             "out",
-            Argument("--size", "N", "How many claims. Default: 200."),
+            Argument("--criteria", "", "Criteria of checklists, in place of claims."),
+            Argument("--size", "N", "How many rows. Default: 200."),
             Argument("--seed", "N", "Another number draws another sample. Default: 0."),
         ),
     ),
     Command(
         "calibrate",
         "checking:calibrate",
-        "Measure a citation judge against labelled claims, and print JSON.",
+        "Measure a judge against labelled claims or criteria, and print JSON.",
         (
-            Argument("file", "FILE", "JSONL, JSON or CSV rows of claim, source and label."),
+            Argument(
+                "file",
+                "FILE",
+                "JSONL, JSON or CSV rows of claim, source and label; or of criterion, report and label.",
+            ),
             Argument(
                 "--out", "DIR", "Verdicts and their bill are kept in DIR/calibration. Default: results."
             ),

@@ -31,4 +31,4 @@ def report_criterion_rows(db: Connection, agent: str, task: str, metric: str) ->
         "metric": metric,
     }
     for number, one in enumerate(known.criteria(msgspec.json.decode(stored, type=known.detail), report), 1):
-        yield about | {"number": number} | msgspec.to_builtins(one)
+        yield about | {"number": number} | msgspec.structs.asdict(one) | {"passages": list(one.passages)}

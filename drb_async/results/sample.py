@@ -37,7 +37,7 @@ def write_sample(out: Path, path: Path, size: int, seed: int = 0, *, criteria: b
         )
     try:
         with path.open("xb") as sample:
-            sample.write(spreadsheet(list(max(rows, key=len)), rows))
+            sample.write(spreadsheet([*{name: None for row in rows for name in row}], rows))
     except FileExistsError:
         raise UsageError(f"{path} exists, and may hold labels.\nGive another name, or remove it.") from None
     except OSError as error:

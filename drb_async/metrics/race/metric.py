@@ -17,8 +17,8 @@ from drb_async.metrics.race.arithmetic import RaceScore
 from drb_async.metrics.race.official import cleaning, scoring
 from drb_async.metrics.race.panel import RacePanel
 from drb_async.records.calls import Job, Load
-from drb_async.records.reports import Rubric
-from drb_async.records.scores import LOCAL, NO_JUDGE, Method, Model, Protocol
+from drb_async.records.reports import Report, Rubric
+from drb_async.records.scores import LOCAL, NO_JUDGE, JudgedCriterion, Method, Model, Protocol
 from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
 from drb_async.store import listing, notes
@@ -61,7 +61,7 @@ class _RaceFamily(Family):
 class Race(Metric):
     name, title, family, detail = "race", "RACE", _RaceFamily(), RaceScore
     measures = figures.RACE, figures.ABSOLUTE
-    needs_tasks = True
+    needs_tasks = has_criteria = True
 
     def obstacle(self, method: Method) -> str:
         if method.judge not in (LOCAL, NO_JUDGE):
@@ -142,6 +142,17 @@ class Race(Metric):
         if _takes_official_prompt(context):
             return await scoring.score_report(context.judge, job, prompts, task, criteria, article)
         return await judging.judge_report(context.judge, job, task, criteria, article)
+
+    def criteria(self, detail: RaceScore, report: Report) -> Iterator[JudgedCriterion]:
+        for one in detail.criteria:
+            yield JudgedCriterion(
+                group=one.dimension,
+                criterion=one.criterion,
+                weight=one.weight,
+                score=one.score,
+                reference_score=one.reference_score,
+                reason=one.analysis,
+            )
 
 
 def _article(assignment: Assignment) -> str:
