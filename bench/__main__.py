@@ -6,7 +6,7 @@ import platform
 import time
 from pathlib import Path
 
-from bench import commands, cost, extraction, outputs, scale, speed
+from bench import commands, cost, decisions, extraction, outputs, scale, speed
 from bench.stage import FULL, QUICK, USUAL, staged
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "resume": scale.resume,
     "scale": scale.scale,
     "cost": cost.cost,
+    "decisions": decisions.decisions,
     "commands": commands.commands,
     "api": commands.api,
     "page": outputs.page,

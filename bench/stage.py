@@ -25,7 +25,7 @@ from tests.fakes.provider import FakeProvider
 from tests.fakes.provider_model import Call, realistic, schema_reply
 from tests.fakes.web import FakeWeb
 
-METRICS = 3
+METRICS = 4
 WORDS = {"race": 40, "citations": 20}  # in each analysis or reason that the judge writes
 _KILLED_AT = 0.97
 _FINISHED = "SELECT count(*) FROM results WHERE unfinished IS NULL"

@@ -57,7 +57,17 @@ def load_settings(given: Mapping[str, object], file: Path | None = Path("drb.tom
     if not typed.get("reports"):
         typed.pop("reports", None)
     if typed.get("example"):
-        for name in ("reports", "tasks", "reference", "pages", "agents", "ids", "topics"):
+        for name in (
+            "reports",
+            "tasks",
+            "reference",
+            "pages",
+            "agents",
+            "ids",
+            "topics",
+            "baseline",
+            "until_decided",
+        ):
             stored.pop(name, None)
     if "reports" in typed:
         stored.pop("example", None)

@@ -16,9 +16,9 @@ from drb_async.sweep.order import choose_baseline
 
 def report(options: dict[str, Any]) -> int:
     settings = load_settings(options)
-    if settings.combined or settings.baseline:
-        with file.reading(settings.out):
-            pass  # refuses a folder that holds no run
+    with file.reading(settings.out) as db:
+        baseline = notes.read(db).baseline
+    if settings.combined or settings.baseline not in (None, baseline):
         with file.changing(settings.out) as db:
             choose_baseline(db, settings)
             with notes.editing(db) as kept:

@@ -1,6 +1,6 @@
 """Tables and words for differences from a baseline."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from drb_async.metrics.measure import Figure
 from drb_async.results.display import NOTHING, Table, counted, interval, number, table
@@ -16,6 +16,14 @@ def direction(found: Difference, words: tuple[str, str] = BY_MERIT) -> str:
     if not found.significant:
         return "tied"
     return words[(found.value or 0) > 0]
+
+
+def is_telling(
+    name: str, figures: Mapping[str, Figure], values: Mapping[str, tuple[float | None, ...]]
+) -> bool:
+    """Not if neither agent has the figure, or if it repeats the headline as no report is missing."""
+    repeats = figures[name].shown == "if missing" and values[name] == next(iter(values.values()))
+    return values[name] != (None, None) and not repeats
 
 
 def baseline_table(title: str, board: Board, measure: str, baseline: str) -> Iterator[Table]:

@@ -15,7 +15,7 @@ from drb_async.metrics.measure import Figure, Measure, Missing, Run, Tally
 from drb_async.metrics.registry import title_of
 from drb_async.records.pages import Link
 from drb_async.records.reports import OWN
-from drb_async.results.baseline import BY_MERIT, BY_SIGN, STOPPED_EARLY, direction
+from drb_async.results.baseline import BY_MERIT, BY_SIGN, STOPPED_EARLY, direction, is_telling
 from drb_async.results.display import NOTHING, Table, counted, interval, number, some, table
 from drb_async.results.pairing import after_stopping, in_order, order_of_stopping, shared_tasks
 from drb_async.results.ranking import is_selected, sheets
@@ -111,7 +111,10 @@ class Comparison(Struct, frozen=True):
     def _shifts(self, of: Correlation) -> Table:
         """Several agents get their watched figures. One pair gets every figure, and its tasks."""
         own = [s for s in self.shifts if (s.suite, s.measure) == (of.suite, of.measure)]
-        shown = [s for s in own if s.watched or (of.agents == 1 and (s.a.value, s.b.value) != (None, None))]
+        shown = [s for s in own if s.watched]
+        if of.agents == 1:
+            values = {s.figure: (s.a.value, s.b.value) for s in own}
+            shown = [s for s in own if s.watched or is_telling(s.figure, self.figures[s.measure], values)]
         rows = []
         for s in shown:
             figure = self.figures[s.measure][s.figure]
@@ -127,7 +130,8 @@ class Comparison(Struct, frozen=True):
         columns = ("Agent", "Figure", "A", "B", "Shift", "95%", "Tasks", "B is")
         last = of is self.correlations[-1]
         by_chance = [_BY_CHANCE] if any(map(_may_be_chance, shown)) else []
-        closing = [f"A is {self.a} and B is {self.b}.", *self.notes, self.conclusion] if last else []
+        runs = [f"A is {self.a} and B is {self.b}."] * (self.a != self.b)
+        closing = [*runs, *self.notes, self.conclusion] if last else []
         title, notes = f"{self._name(of)}: from A to B", [*by_chance, *closing]
         if of.agents > 1:
             return table(title, columns, rows, notes, labels=2)
@@ -298,9 +302,9 @@ def _shifts(overlaps: Sequence[_Overlap]) -> tuple[Shift, ...]:
             b, watched = samples["b"][name], name == one.measure.headline or a.figure.watched
             about = (one.suite, one.measure.name, name, *one.agents, len(one.a), watched)
             found.append((Shift(*about, estimate(a), estimate(b), Difference()), b, a))
-            stopped.append(
-                after_stopping(one.measure, a.figure, one.b, one.a, one.tests) if one.tests else None
-            )
+        stopped += (
+            after_stopping(one.measure, one.b, one.a, one.tests) if one.tests else [None] * len(samples["a"])
+        )
     changes = {
         watched: iter(differences([(b, a) for shift, b, a in found if shift.watched == watched]))
         for watched in (True, False)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from drb_async.errors import Cause
 from drb_async.metrics.measure import Figure, Measure, Run, Tally
 from drb_async.results.ranking import Sheet, why_unfinished
-from drb_async.results.records import Decision, Difference, Pairing
+from drb_async.results.records import Decision, Difference, Gap, Pairing
 from drb_async.results.sequential import Paired
 from drb_async.results.statistics import Sample, difference, resample, tested_together
 
@@ -87,9 +87,23 @@ def order_of_stopping(run: Run, measure: Measure, *agents: str) -> Sequence[str]
 
 
 def after_stopping(
-    measure: Measure, figure: Figure, own: Sequence[Tally], theirs: Sequence[Tally], tests: int = 1
+    measure: Measure, own: Sequence[Tally], theirs: Sequence[Tally], tests: int
+) -> list[Difference]:
+    """In each figure, with intervals that allow for the stop. All but the headline are tested together."""
+    first, *rest = (_after_stopping(measure, f, own, theirs, tests) for f in measure.figures.values())
+    return [
+        first,
+        *(
+            tested if one.significant else one
+            for one, tested in zip(rest, tested_together(rest), strict=True)
+        ),
+    ]
+
+
+def _after_stopping(
+    measure: Measure, figure: Figure, own: Sequence[Tally], theirs: Sequence[Tally], tests: int
 ) -> Difference:
-    """With an interval that allows for the stop. A figure that is no mean over the same tasks gets none."""
+    """A figure that is no mean over the same tasks gets no interval."""
     divisors = {
         (a.get(r.divisor, 0), b.get(r.divisor, 0))
         for r in figure.ratios
@@ -99,6 +113,20 @@ def after_stopping(
         return Paired(*_scores(measure, figure, own, theirs), tests=tests).difference()
     first, second = figure.value(own), figure.value(theirs)
     return Difference(None if first is None or second is None else round(first - second, 8))
+
+
+def with_decisions(run: Run, sheet: Sheet, gaps: Iterable[Gap]) -> Iterator[Gap]:
+    """Where a difference is what ended the ranked tasks, the usual interval would be too narrow."""
+    for gap in gaps:
+        trial = run.trials.get(gap.ahead), run.trials.get(gap.behind)
+        is_tried = any(
+            one and one.baseline == other for one, other in zip(trial, (gap.behind, gap.ahead), strict=True)
+        )
+        tasks, tests = shared_tasks(run, sheet, gap.ahead, gap.behind) if is_tried else ([], 0)
+        if tests and len(tasks) <= len(sheet.common):
+            yield replace(gap, difference=_paired(sheet, gap.ahead, gap.behind, tasks, tests).difference())
+        else:
+            yield gap
 
 
 def pairings(run: Run, sheet: Sheet, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Pairing]:
@@ -113,7 +141,7 @@ def pairings(run: Run, sheet: Sheet, pairs: Sequence[tuple[str, str]]) -> dict[t
         measure, (tasks, tests) = sheet.measure, shared_tasks(run, sheet, agent, other)
         own, theirs = ([sheet.cells[one][task] for task in tasks] for one in (agent, other))
         if tests:
-            found = [after_stopping(measure, f, own, theirs, tests) for f in measure.figures.values()]
+            found = after_stopping(measure, own, theirs, tests)
         else:
             of = samples(tuple(tasks))
             first, *rest = (difference(of[agent][name], of[other][name]) for name in measure.figures)

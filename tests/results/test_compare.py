@@ -49,6 +49,20 @@ def test_it_says_why_a_shift_is_tied_when_its_interval_leaves_out_zero(tmp_path,
     assert any("by chance" in note for table in close.tables for note in table.footnotes)
 
 
+def test_one_pair_gets_every_figure_and_its_tasks_won_and_lost(tmp_path):
+    with building(tmp_path, ["race"]) as run:
+        for id, score in enumerate((0.6, 0.5, 0.3, 0.7)):
+            run.race("old", id, 0.5)
+            run.race("new", id, score, insight=0.25)
+    table = compare(tmp_path, tmp_path, ("old", "new")).tables[-1]
+    assert {row[0]: row[3] for row in table.rows[:3]} == {
+        "Overall": "+2.50",
+        "Comprehensiveness": "+2.50",
+        "Insight": "-25.00",
+    }
+    assert table.footnotes[:2] == ("B won 2 tasks: 3 (+20.00), 0 (+10.00).", "B lost 1 task: 2 (-20.00).")
+
+
 def test_a_trial_on_a_few_tasks_is_compared_on_those(tmp_path, before):
     found = compare(before, version(tmp_path / "after", "v1", 0, seed=1, tasks=5))
     assert (found.worse, found.shifts[0].tasks, found.shifts[0].change.value) == (False, 5, 0)

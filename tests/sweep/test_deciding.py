@@ -153,9 +153,10 @@ def test_bad_usage_buys_nothing(study, decide, options, message):
     assert study.provider.count == 0
 
 
-def test_the_first_metric_decides_and_the_others_cover_the_same_tasks(study):
+@pytest.mark.parametrize("cluster", [None, "local:1"])
+def test_the_first_metric_decides_and_the_others_cover_the_same_tasks(study, cluster):
     study.fill(tasks=16, sources=1)
     study.agent("birch", [1], sources=1)
-    results = study.evaluate(metrics="fact,race", baseline="ash", until_decided=True)
+    results = study.evaluate(metrics="fact,race", baseline="ash", until_decided=True, cluster=cluster)
     assert (results.complete, results.summary.decisions["birch"].measure) == (True, "fact")
     assert results.summary.agents["ash"].race.tasks == results.summary.agents["ash"].fact.tasks

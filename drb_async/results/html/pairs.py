@@ -7,7 +7,7 @@ from itertools import combinations
 from msgspec import Struct
 
 from drb_async.metrics.measure import Figure, Run
-from drb_async.results.baseline import BY_SIGN, STOPPED_EARLY, direction
+from drb_async.results.baseline import BY_SIGN, STOPPED_EARLY, direction, is_telling
 from drb_async.results.display import interval, number
 from drb_async.results.folder import Folder
 from drb_async.results.html.files import write_file
@@ -75,6 +75,6 @@ def _lines(figures: dict[str, Figure], found: Pairing, *, turned: bool) -> Itera
         if turned:
             value, low, high = (x and -x for x in (gap.value, gap.high, gap.low))
             a, b, gap = b, a, Difference(value, low, high, gap.p, gap.significant)
-        if (a, b) != (None, None):
+        if is_telling(name, figures, found.values):
             numbers = number(a, figure), number(b, figure), number(gap.value, figure, "+")
             yield Line(figure.title, figure.meaning, *numbers, interval(gap, figure), direction(gap, BY_SIGN))

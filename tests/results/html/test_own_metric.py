@@ -18,7 +18,7 @@ def test_it_is_in_every_view_with_figures_below_zero(tmp_path, view):
     assert drb_async.evaluate(reports, out=tmp_path, metrics=[debt]).complete
     viewer = view()
     assert "<b>words</b>" in viewer.texts(".ranking th")
-    assert viewer.texts(".top a") == ["Leaderboard", "Tasks", "Failures", "Spending"]
+    assert viewer.texts(".top a") == ["Leaderboard", "Tasks", "Compare", "Failures", "Spending"]
     assert viewer.go("tasks").texts("td.best") == ["-19.0", "-29.0"]
     assert viewer.go("agent", agent="birch").texts(".reports th.task b") == ["2", "1"]
     viewer.go("report", agent="ash", task=task_key("Question 1?"))
