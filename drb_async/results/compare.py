@@ -113,8 +113,8 @@ class Comparison(Struct, frozen=True):
         own = [s for s in self.shifts if (s.suite, s.measure) == (of.suite, of.measure)]
         shown = [s for s in own if s.watched]
         if of.agents == 1:
-            values = {s.figure: (s.a.value, s.b.value) for s in own}
-            shown = [s for s in own if s.watched or is_telling(s.figure, self.figures[s.measure], values)]
+            both = {s.figure: (s.a.value, s.b.value) for s in own}
+            shown = [s for s in own if s.watched or is_telling(s.figure, self.figures[s.measure], both)]
         rows = []
         for s in shown:
             figure = self.figures[s.measure][s.figure]

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
 
 from msgspec import Struct
@@ -93,13 +93,16 @@ def why_unfinished(run: Run, sheet: Sheet, agent: str) -> dict[str, str]:
     return {task: causes.get(task, usual) for task in sheet.tasks if task not in settled}
 
 
-def rank(run: Run, sheet: Sheet) -> tuple[Ranking, dict[str, Standing]]:
+def rank(
+    run: Run, sheet: Sheet, corrected: Callable[[Iterable[Gap]], Iterable[Gap]]
+) -> tuple[Ranking, dict[str, Standing]]:
+    """`corrected` may widen the gaps' intervals, before ties are read from them."""
     measure, common = sheet.measure, sheet.common
     samples = resample(sheet.over(common), measure.figures)
     figures = {agent: estimates(own) for agent, own in samples.items()}
     values = {agent: v for agent, own in figures.items() if (v := own[measure.headline].value) is not None}
     order = sorted(values, key=lambda agent: -values[agent])
-    gaps = _gaps({agent: samples[agent][measure.headline] for agent in order})
+    gaps = tuple(corrected(_gaps({agent: samples[agent][measure.headline] for agent in order})))
     ties = {frozenset((gap.ahead, gap.behind)) for gap in gaps if not gap.difference.significant}
     by_language = _breakdown(sheet, common, lambda task: run.tasks[task].language)
     by_topic = _breakdown(sheet, common, lambda task: run.tasks[task].topic)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
 from sqlite3 import Connection
 from statistics import fmean
 
@@ -15,7 +16,7 @@ from drb_async.metrics.registry import MEASURES, TOTALS, family_of
 from drb_async.records.calls import MICRO
 from drb_async.records.reports import OWN
 from drb_async.results.length import length_correlation
-from drb_async.results.pairing import decision, pairings
+from drb_async.results.pairing import decision, pairings, with_decisions
 from drb_async.results.ranking import Sheet, agents_in, rank, sheets
 from drb_async.results.records import AgentSummary, Board, Decision, Dollars, Ranking, Standing, Summary
 from drb_async.results.tallies import read_run
@@ -86,7 +87,7 @@ def _decisions(run: Run) -> dict[str, Decision]:
 
 
 def _ranked(run: Run, sheet: Sheet) -> tuple[Ranking, dict[str, Standing]]:
-    ranking, standings = rank(run, sheet)
+    ranking, standings = rank(run, sheet, partial(with_decisions, run, sheet))
     if run.baseline and run.baseline in standings:
         pairs = [(agent, run.baseline) for agent in standings if agent != run.baseline]
         for (agent, _), found in pairings(run, sheet, pairs).items():

@@ -71,6 +71,11 @@ def test_a_decided_agent_stops_while_another_goes_on_and_a_repeat_buys_nothing(s
     )
     assert json.loads((study.out / "summary.json").read_bytes())["decisions"]["bad"]["outcome"] == "worse"
 
+    gap = next(
+        gap for gap in results.summary.rankings["marks"].gaps if (gap.ahead, gap.behind) == ("old", "bad")
+    )
+    assert gap.difference.high == -bad.difference.low
+
     calls = study.provider.count
     assert decide().summary.decisions == results.summary.decisions
     assert study.provider.count == calls
