@@ -46,6 +46,7 @@ _ONLY_A_LINK = re.compile(r"\[[^\n]+\]\(\S+\)|<?https?://\S+")
 _LINE_OF_CODE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _FIELD = re.compile(r"[^:：]{1,20}[:：][^.。]{1,40}")
 _ADDRESS_FIELD = re.compile(r"\**+(?:url|link|链接|网址)\**+[:：]", re.IGNORECASE)
+_A_WORK = re.compile(r"[(（](?:\d{4}|n\.d)|et al|, [A-Z]\.|[.,，] ?\d{4}[.,。]|\[[A-Z/]+\]")
 _WORD = re.compile(r"[^\W_]")
 _LONGEST_TITLE, _LONGEST_LABEL = 30, 8  # words
 
@@ -85,9 +86,15 @@ def every_statement(document: Document) -> Iterator[tuple[LineKind, Statement]]:
         if one.block.kind == "row":
             table = CitedTable(prose, one.block)
             found = [Statement(text, span, (), False, table.context) for text, span in table.lines()]
+            if table.head and not found:
+                found = [Statement("; ".join(table.names), (table.head[0][0], table.head[-1][1]), ())]
         else:
             found = list(sentences_of(prose, one.block, one.own, _previous(cited, index)))
         yield from ((one.block.kind, statement) for statement in found)
+    for remark in document.remarks:
+        text = prose.words(*remark)
+        if text.endswith((".", "。")) and has_fact(text) and not _A_WORK.search(text):
+            yield "text", Statement(text, remark, ())
     for span in document.layout.code:
         for line in _LINE_OF_CODE.finditer(document.article, *span):
             if _WORD.search(line[0]) and not line[0].startswith(("```", "~~~")):
@@ -162,7 +169,7 @@ def _is_label(prose: Prose, block: Block, own: list[Citation]) -> bool:
         return not has_fact(text) or not (finished or _WORD.search(unlinked))
     if POINTER.match(text):
         return size(text) < 2 * _LONGEST_LABEL and not any(map(str.isdigit, untitled))
-    name, *value = re.split("[:：]", untitled, maxsplit=1)
+    name, *value = re.split(r"[:：]| [-–—]\W*+$", untitled, maxsplit=1)
     if finished or size(untitled) > _LONGEST_LABEL:
         return not finished and "," not in text and not value and in_title_case(text)
     if not value:

@@ -28,6 +28,7 @@ class Document(Struct, frozen=True):
     layout: Layout
     lines: list[Line]  # without the source lists
     lists: list[Span]
+    remarks: list[Span]  # paragraphs in the source lists that have no label and no link
     entries: list[Entry]
     citations: list[Citation]
     cuts: list[tuple[int, int, str]]
@@ -50,6 +51,10 @@ def read_document(article: str, sources: Mapping[str, str]) -> Document:
     prose = [candidate for index, candidate in enumerate(every_line) if index not in listed]
     lines = [candidate.line for candidate in prose]
     spans = [(every_line[found.first].line.margin, every_line[found.last - 1].line.end) for found in lists]
+    plain = (c.line for c in map(every_line.__getitem__, sorted(listed)) if not (c.labels or c.marks))
+    remarks = [
+        (line.start, line.end) for line in plain if line.kind == "text" and line.opens and not line.depth
+    ]
 
     marks = [mark for candidate in prose for mark in candidate.marks]
     numbering = Numbering([found.entries for found in lists], sources, marks, text)
@@ -66,7 +71,16 @@ def read_document(article: str, sources: Mapping[str, str]) -> Document:
         numbering.signs.add("past the list")
     edits = list(cuts(text, citations))
     return Document(
-        article, layout, lines, spans, numbering.entries, citations, edits, numbering.signs, look_alikes
+        article,
+        layout,
+        lines,
+        spans,
+        remarks,
+        numbering.entries,
+        citations,
+        edits,
+        numbering.signs,
+        look_alikes,
     )
 
 

@@ -63,6 +63,7 @@ _NUMBERED = re.compile(
 _ROW_ID = re.compile(r"\| *+([A-Z]{1,3}\d{1,4}) *+\|")
 _SOME_WORDS = re.compile(r"(?<![^\W\d_])(?!(?i:urls?|links?|doi|available|at|链接|网址)\b)[^\W\d_]")
 _UNLINKED = re.compile(rf"`(https?://[^\s`]++)`|(?<![^\s`(\]：，】])({OFF_THE_WEB})")
+_SEPARATOR = re.compile(r"[,:.] | [-–—] |[(（`*，：]")
 _MID_SENTENCE = re.compile(r"\b(?:the|an?|by|to|per|says|said|that|with|as) $")
 _SENTENCE_END = re.compile(r"[)）\]] ?[.。]")
 
@@ -109,7 +110,8 @@ def _read(article: str, text: str, line: Line, marks: list[Mark]) -> Candidate:
     if labels and not url and (found := _UNLINKED.search(article, at, line.end)):
         # A numbered step may name a file too, in mid-sentence.
         ends = not article[found.end() : line.end].strip("`)>. ")
-        url = to_url(found[1] or found[2]) if found[1] or bracketed or ends else None
+        if found[1] or bracketed or ends:
+            url = to_url(found[1] or _with_spaces(article[at : found.start(2)], found[2]))
     later = [mark for mark in marks if mark.start >= at]
     words = fill(text[at : line.end], ((m.start - at, m.end - at) for m in later), " ")
     if marks and marks[0].start < at < marks[0].end:
@@ -118,6 +120,15 @@ def _read(article: str, text: str, line: Line, marks: list[Mark]) -> Candidate:
         bracketed and ":" in text[at - 1 : at + 1] and (url is not None or "[^" in text[line.margin : at])
     )
     return Candidate(line, marks, labels, bracketed, defines, url, " ".join(words.split()), cites)
+
+
+def _with_spaces(lead: str, address: str) -> str:
+    """A file's name reaches back to its folder or to the entry's last separator: "Leave Policy 2024.pdf"."""
+    if ":" in address or "/" in address:
+        return address
+    words = _SEPARATOR.split(lead)[-1].lstrip().split(" ")
+    first = next((index for index, word in enumerate(words) if "/" in word), 0)
+    return " ".join(words[first:]) + address
 
 
 def _label(text: str, line: Line) -> tuple[tuple[str, ...], bool, int]:

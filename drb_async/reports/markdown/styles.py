@@ -112,7 +112,7 @@ STYLES = (
         "link that is closed wrongly",
         "](",
         r"\[(?!http)(?P<words>[^\[\]\n]++)\]"
-        r"\((?P<url>https?://[^\s()\[\]）】]++)(?:[\]）】](?![()\w])|(?=\r?\n|\Z))",
+        r"\((?P<url>https?://[^\s()\[\]{}）】]++)(?:[\]}）】](?![()\w])|(?=\r?\n|\Z))",
     ),
     Style("Markdown link", "](", rf"\[{_WORDS}\]\({_TARGET}\)"),
     Style("autolink", "://", r"<(?P<url>[a-z][a-z0-9+]{1,15}://[^\s<>]++)>"),

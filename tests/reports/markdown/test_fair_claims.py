@@ -29,6 +29,7 @@ def pairs(article, sources=SOURCES):
         f"- Lock Keeping for Beginners ({A})",
         f"- 官方文档：{A}",
         f"- 《运河志》 {A}",
+        f"- Lock database - {A}",
         f"- Handbuch: {A}",
         f"**Author:** Deep Research\n**Link:** {A}",
         f"**Model:** Heron 2\n**URL:** {A}",
@@ -236,6 +237,8 @@ def test_title_of_a_source_list_goes_with_it(title):
         (" [1].\n\n[1] `员工/手册.docx`", "员工/手册.docx"),
         (" [1].\n\n[1] Policy, kb://doc/7", "kb://doc/7"),
         (" [1].\n\n## Sources\n1. Policy: leave.md", "leave.md"),
+        (" [1].\n\n[1] See 人事/员工 手册.md", "人事/员工%20手册.md"),
+        (" [1].\n\n[1] HR, Leave Policy 2024.pdf", "Leave%20Policy%202024.pdf"),
         (" [p].\n\n[p]: hr/leave.md", "hr/leave.md"),
     ],
 )
@@ -247,6 +250,12 @@ def test_file_or_other_scheme_is_cited_as_written(citation, url):
 def test_id_of_a_source_beside_the_article_is_a_marker(markers):
     found = pairs(f"Leave {markers} is paid.", {"kb-a": A, "手册": B})
     assert found == [("Leave is paid.", A), ("Leave is paid.", B)]
+
+
+def test_statement_cannot_hide_in_a_source_list_or_a_tables_header():
+    article = "|The dam killed 90|in 1971|\n|-|-|\n\n## References\n\nA flood killed 9,000 people in 1971."
+    found = units(f"{article}\n\nLi, A. (2020). Floods are common.{LIST}")
+    assert [u.text for u in found] == ["The dam killed 90; in 1971", "A flood killed 9,000 people in 1971."]
 
 
 def test_units_are_all_that_a_report_says_with_the_spans_of_its_claims():
