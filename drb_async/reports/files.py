@@ -27,6 +27,8 @@ __all__ = ["Fields", "default_paths", "find_agents", "read_report", "read_report
 
 MAX_REPORT_CHARACTERS = 5_000_000
 _DEFAULT_FOLDERS = (Path("data/test_data/raw_data"), Path("reports"))
+# Beside a usual name, these mean something else.
+_LAST_RESORTS = {ID: ("sample_id", "idx"), PROMPT: ("problem",)}
 _SHORTEN = "Remove embedded images or logs from the report."
 _SENTENCE = re.compile(r"\w+ \w+ \w+ \w|[\u4e00-\u9fff]{8}")
 _UNDERSTOOD = frozenset(map(field_key, (*ID, *ARTICLE, *SOURCES, "agent", "generated", "topic")))
@@ -237,7 +239,8 @@ class _Reader:
 def _names(row: Row, chosen: str | None, usual: tuple[str, ...]) -> tuple[str, ...]:
     if chosen and (row.find(chosen) is not None or row.find(*usual) is None):
         return (chosen,)
-    return usual
+    named = any(row.find(name) is not None for name in usual)
+    return usual if named else (*usual, *_LAST_RESORTS.get(usual, ()))
 
 
 def _origin(row: Row) -> Origin | None:

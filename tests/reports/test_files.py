@@ -33,7 +33,13 @@ def one(row, **fields):
 
 
 @pytest.mark.parametrize(
-    "names", [("id", "prompt", "article"), ("ID", "Question", "Response"), ("task_id", "query", "report")]
+    "names",
+    [
+        ("id", "prompt", "article"),
+        ("ID", "Question", "Response"),
+        ("task_id", "query", "report"),
+        ("idx", "problem", "response"),
+    ],
 )
 def test_the_field_names_of_peers_are_read(names):
     report = one(dict(zip(names, ROW.values(), strict=True)))
