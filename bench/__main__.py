@@ -6,7 +6,7 @@ import platform
 import time
 from pathlib import Path
 
-from bench import commands, cost, decisions, extraction, outputs, scale, speed
+from bench import commands, cost, decisions, documents, extraction, outputs, scale, speed
 from bench.stage import FULL, QUICK, USUAL, staged
 
 BENCHMARKS = {
@@ -21,6 +21,7 @@ BENCHMARKS = {
     "page": outputs.page,
     "outputs": outputs.outputs,
     "extraction": extraction.extraction,
+    "documents": documents.documents,
 }
 
 

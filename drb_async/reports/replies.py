@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from drb_async.judges.wire import Annotation, CitedText
-from drb_async.reports.fields import at
+from drb_async.reports.fields import at, clean_id
 from drb_async.reports.links import with_links
 
 # What batch results, asynchronous jobs and agent frameworks put around a reply.
@@ -173,7 +173,9 @@ def _offsets(annotation: Any) -> tuple[int, int] | None:
     start, end = at(holder, "start_index") or 0, at(holder, "end_index")
     if len(pair := _list(at(holder, "cited_text"))) == 2:
         start, end = pair
-    return (start, end) if isinstance(start, int) and isinstance(end, int) and end else None
+    start, end = clean_id(start), clean_id(end)  # a table turns 7 into 7.0 or "7"
+    usable = re.fullmatch(r"[0-9]{1,9} [0-9]{1,9}", f"{start} {end}") and int(end)
+    return (int(start), int(end)) if usable else None
 
 
 def _code_points(text: str, offset: int) -> int:

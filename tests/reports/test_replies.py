@@ -109,6 +109,7 @@ SAVED = {
     "another batch's row": {"custom_id": "3", "result": {"type": "succeeded", "message": MESSAGE}},
     "in a field": {"id": 3, "prompt": "How high?", "response": RESPONSE},
     "in a cell": {"id": 3, "prompt": "How high?", "response": json.dumps(RESPONSE)},
+    "offsets as text": chat(TEXT, annotations=[{"url": URL, **{k: f"{v}.0" for k, v in POINTS.items()}}]),
     "a conversation": [{"role": "user", "content": "How high?"}, MESSAGE],
     "annotations beside the text": {"id": 3, "article": TEXT, "citations": [{"url": URL, **POINTS}]},
 }

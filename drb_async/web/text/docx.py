@@ -13,6 +13,7 @@ from drb_async.records.pages import Link
 from drb_async.web.text.formats import Unreadable
 
 MOST_XML = 20 << 20
+MOST_ELEMENTS = 400_000  # more would not fit in a parser process, which takes long to find out
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _BODY, _NUMBERING = "word/document.xml", "word/numbering.xml"
 _NUMBER = "drb-number-"
@@ -45,6 +46,8 @@ def _prepared(body: bytes) -> io.BytesIO:
         if sum(one.file_size for one in members) > MOST_XML:
             raise Unreadable(Link.TOO_LARGE, f"a DOCX that unpacks to more than {MOST_XML >> 20} MB of text")
         parts = {one.filename: archive.open(one).read(one.file_size) for one in members}
+    if sum(part.count(b"<") - part.count(b"</") for part in parts.values()) > MOST_ELEMENTS:
+        raise Unreadable(Link.TOO_LARGE, f"a DOCX of more than {MOST_ELEMENTS:,} XML elements")
     if _BODY in parts and _NUMBERING in parts and b"numPr" in parts[_BODY]:
         root = ElementTree.fromstring(parts[_BODY])
         for paragraph, number in list(_numbered(root, ElementTree.fromstring(parts[_NUMBERING]))):
