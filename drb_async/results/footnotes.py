@@ -21,6 +21,8 @@ def method_notes(summary: Summary) -> list[str]:
             )
         if len(versions := [by for by in summary.judged_by[family] if method.judge.goes_by(by)]) > 1:
             notes.append(f"More than one version of {method.judge} answered: {', '.join(versions)}.")
+    if own := summary.fetchers.get("report"):
+        notes.append(f"{own:,} cited source(s) were judged on text that came with a report, not fetched.")
     benchmarks = (summary, *summary.suites.values())
     for board in benchmarks:
         whose = (

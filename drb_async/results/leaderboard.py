@@ -124,6 +124,10 @@ def _reports(summary: Summary, board: Board) -> Table:
         for name, agent in board.agents.items()
     }
     notes = ["Reports: a fraction where only some are judged. Length: the mean, in characters."]
+    if timed := {name: a.mean_seconds for name, a in board.agents.items() if a.mean_seconds is not None}:
+        notes.append("Seconds: the mean time to write a report.")
+        for name, seconds in timed.items():
+            cells[name]["Seconds"] = _amount(seconds, ",.1f")
     for totals in TOTALS:
         by_agent = {name: found for name, agent in board.agents.items() if (found := agent[totals.name])}
         notes += totals.notes(by_agent) if by_agent else ()
@@ -212,6 +216,7 @@ def _row(summary: Summary, board: Board, name: str) -> dict[str, object]:
         row |= {f"{measure}_{key}": value for key, value in own.items()}
     for field in ("reports", "empty_reports", "mean_characters", "model", "depth", "mean_searches"):
         row[field] = getattr(agent, field)
+    row["mean_seconds"] = agent.mean_seconds
     for totals in TOTALS:
         if agent[totals.name]:
             counts = msgspec.structs.asdict(agent[totals.name])

@@ -111,6 +111,7 @@ class AgentSummary(dict[str, Any]):
     model: str | None
     depth: int | None
     mean_searches: float | None
+    mean_seconds: float | None  # that the user's own agent took to write a report
     same_maker_as: tuple[
         str, ...
     ]  # the judges that come from the maker of `model`, or that its name hints at

@@ -148,10 +148,11 @@ def _agent(run: Run, suite: str, agent: str, standings: Mapping[str, Standing]) 
         model=", ".join(models) or None,
         depth=depths.pop() if len(depths) == 1 else None,
         mean_searches=_mean(origin.searches for origin in origins),
+        mean_seconds=_mean(origin.seconds for origin in origins),
         same_maker_as=tuple(judge for judge in sorted(judges) if maker(judge) in makers),
     )
 
 
-def _mean(values: Iterable[int | None]) -> float | None:
+def _mean(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return round(fmean(known), 1) if known else None

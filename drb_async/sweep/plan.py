@@ -268,7 +268,7 @@ class _Tally:
         if self._follows_citations:
             for url in {page for claim in extraction.claims if (page := claim.page)} - self.urls:
                 self.urls.add(url)
-                if url in self._refetch or pages.link_of(self._db, url) is None:
+                if url.startswith("http") and (url in self._refetch or pages.link_of(self._db, url) is None):
                     self.hosts[url.partition("://")[2].partition("/")[0].rpartition("@")[2]] += 1
 
     def _add_load(self, load: Load, size: str) -> None:

@@ -65,6 +65,7 @@ def write(prompt):
     results = study.evaluate(metrics="fact", offline=True)
     assert [claim["link"] for claim in results.claims()] == ["readable"] * 3
     assert all(row["seconds"] >= 0.05 for row in results.reports())
+    assert results.leaderboard()[0]["mean_seconds"] >= 0.05
 
 
 @pytest.mark.parametrize("failure", ["return ' '", "return None", "1 / 0", "raise SystemExit", "return {}"])

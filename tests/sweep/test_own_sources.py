@@ -5,6 +5,7 @@ import pytest
 from aiohttp import web
 
 from drb_async import Evaluator, UsageError
+from tests.fakes.documents import as_docx, laid_out_pdf
 from tests.fakes.provider_model import schema_reply
 from tests.fakes.study import write_jsonl
 
@@ -91,6 +92,19 @@ def test_verdicts_follow_a_file_as_it_comes_changes_and_goes(study):
     assert (outcomes(study, article), study.provider.count) == (["contradicted", "not_found"], before)
 
 
+def test_documents_are_read_and_listed_by_their_plain_names(study):
+    files = {
+        "Leave Policy 2024.docx": as_docx(f"<w:p><w:r><w:t>{page('supported')}</w:t></w:r></w:p>"),
+        "hr/员工 手册.pdf": laid_out_pdf([(20, 700, 10, page("supported"))]),
+        "pay.html": f"<p>{page('supported')}</p>".encode(),
+    }
+    for name, content in files.items():
+        (study.folder / "docs" / name).write_bytes(content)
+    listed = "\n".join(f"[{n}] {name}" for n, name in enumerate(files, 1))
+    article = f"Staff get 30 days of leave [1][2][3].\n\n## Sources\n\n{listed}"
+    assert outcomes(study, article, sources="docs") == ["supported"] * 3
+
+
 def test_a_note_about_a_wall_is_no_wall(study):
     (study.folder / "docs/403.md").write_text("Access denied\nYou have been blocked. LABELsupported")
     assert outcomes(study, citing("403.md"), sources="docs") == ["supported"]
@@ -107,6 +121,7 @@ def test_a_source_with_text_is_cited_by_id_position_or_url(study):
     rows = [{"article": f"Pay is reviewed in March {marker}.", "sources": sources} for marker in marked]
     assert outcomes(study, *rows) == ["supported"] * 2 + ["contradicted"] * 2 + ["partial"] * 3
     assert not study.web.hits
+    assert "text that came with a report" in (study.out / "leaderboard.md").read_text("utf-8")
 
 
 def test_a_text_belongs_to_its_report_alone(study):
