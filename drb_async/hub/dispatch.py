@@ -228,10 +228,10 @@ class Dispatcher:
             if service.pace.ready_at > now:
                 wake_at = min(wake_at, service.pace.ready_at)
             elif service.outage.since is None:
-                # Calls that others wait for go ahead, or the run would end on idle slots. When money or
-                # time is short, whole tasks matter more.
-                lag = self._settings.concurrency if follows and horizon == math.inf else 0
-                ready.append((not attempt.long, rank + lag, first))
+                # When money or time is short, whole tasks matter more than a quick end.
+                if follows and horizon == last_rank == math.inf:
+                    rank, first = self._next_follower(queue, name)
+                ready.append((not attempt.long, rank, first))
             else:
                 # Without a probe, calls take turns, or one that always fails would pass for an outage of all.
                 reach = min(last_rank, horizon) if attempt.long else last_rank
@@ -243,6 +243,13 @@ class Dispatcher:
                 self._timer.cancel()
             self._timer = asyncio.get_running_loop().call_later(wake_at - now + 0.001, self.dispatch)
         return min(ready)[2] if ready else None
+
+    def _next_follower(self, queue: list[_Waiter], lane: Lane) -> tuple[int, _Waiter]:
+        """For a quick end, they yield to the calls that others wait for, and the shortest go last."""
+        rank = queue[0].rank + self._settings.concurrency
+        if self._queues.get((lane, False)):
+            return rank, queue[0]
+        return rank, max((w for w in queue if not w.granted.cancelled()), key=lambda w: w.attempt.max_output)
 
     def _take(self, waiter: _Waiter) -> _Waiter:
         queue = self._queues[waiter.attempt.lane, waiter.attempt.follows]

@@ -172,6 +172,7 @@ class Judge:
             outsized=most_tokens(request) > OUTSIZED,
             probe=question.probe,
             follows=request.follows,
+            max_output=request.max_output,
         )
 
     def client(self) -> Client:

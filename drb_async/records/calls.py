@@ -53,6 +53,7 @@ class Attempt(Struct, frozen=True):
     outsized: bool = False  # so long that its cost says nothing about the other calls
     probe: bool = False  # asks only whether the service is back
     follows: bool = False  # as in `Request`
+    max_output: int = 0
 
     @property
     def lane(self) -> tuple[str, str]:

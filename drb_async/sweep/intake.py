@@ -105,12 +105,12 @@ def take_reports(db: Connection, settings: Settings, source: ReportSource, known
     _forget(db, settings, notices)
     reports.drop_unused_tasks(db)
     _update_tasks(db, settings, known)
-    notices += _of_other_benchmarks(db, {key for keys in answered.values() for key in keys}, near)
+    notices += _of_other_benchmarks(db, {key for keys in answered.values() for key in keys})
     return Intake(sorted(answered), notices, near)
 
 
-def _of_other_benchmarks(db: Connection, answered: set[str], near: dict[str, str]) -> Iterator[str]:
-    """About tasks that pass for the user's own, and are those of a benchmark on this disk. Adds to `near`."""
+def _of_other_benchmarks(db: Connection, answered: set[str]) -> Iterator[str]:
+    """About tasks that pass for the user's own, and are those of a benchmark on this disk."""
     own = [t for t in listing.tasks(db) if t.key in answered and t.suite == OWN]
     bare = [t for t in own if not (t.has_checklist or (t.has_rubric and not t.rubric_generated))]
     for benchmark in BENCHMARKS if bare else ():
@@ -119,10 +119,9 @@ def _of_other_benchmarks(db: Connection, answered: set[str], near: dict[str, str
         theirs = {key for task in checkout.tasks() for key in (task.key, f"id:{task.id}")}
         if found := [task for task in bare if task.key in theirs]:
             yield (
-                notice := f"{len(found):,} of the tasks seem to be {benchmark.title}'s. "
+                f"{len(found):,} of the tasks seem to be {benchmark.title}'s. "
                 f"To score them on its checklists, add --benchmark {benchmark.name}."
             )
-            near |= {task.key: notice for task in found if not task.has_prompt}
 
 
 def _grouped(agent: str, found: list[tuple[str, str]]) -> str:

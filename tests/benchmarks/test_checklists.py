@@ -162,8 +162,9 @@ def test_plan_names_a_benchmark_on_disk_and_counts_leaks_for_nothing(study):
     )
     study.benchmark(1)
     assert "add --benchmark draco" in str(drb_async.plan(reports).problems)
-    with pytest.raises(UsageError, match="add --benchmark draco"):
-        drb_async.plan({"ash": [{"id": "uuid-1", "article": "A."}]})
+    assert "add --benchmark draco" in str(
+        drb_async.plan({"ash": [{"id": "uuid-1", "article": "A."}]}).problems
+    )
 
 
 @pytest.mark.parametrize(
