@@ -84,7 +84,7 @@ class Steps:
                 # A missing report is a 0 only as far as judging went, or it would outweigh the rest.
                 last = max((place for place, task in enumerate(order) if task in judged), default=0)
                 kept = frozenset({*order[:end], *judged, *({*order[:last]} - given)})
-                if given.intersection(order) - kept:
+                if given.intersection(self._scope.tasks) - kept:
                     selections.replace(db, agent, metric, Selection(keys=kept))
         figure = sheet.measure.figures[sheet.measure.headline]
         return [in_words(agent, decision(run, sheet, agent), figure) for agent in self._agents]

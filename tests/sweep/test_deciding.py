@@ -165,3 +165,15 @@ def test_the_first_metric_decides_and_the_others_cover_the_same_tasks(study, clu
     results = study.evaluate(metrics="fact,race", baseline="ash", until_decided=True, cluster=cluster)
     assert (results.complete, results.summary.decisions["birch"].measure) == (True, "fact")
     assert results.summary.agents["ash"].race.tasks == results.summary.agents["ash"].fact.tasks
+
+
+def test_of_two_suites_the_larger_decides_and_the_other_is_not_left_unfinished(study):
+    study.benchmark(4)
+    for name in ("ash", "birch"):
+        own = {"id": "mine", "prompt": "Why do kettles sing?", "article": "Steam."}
+        study.save(name, [*(study.report(name, id, 1) for id in range(1, 5)), own])
+    results = study.evaluate(metrics="race", baseline="ash", until_decided=True)
+    decision = results.summary.decisions["birch"]
+    assert (results.complete, decision.suite, decision.tasks) == (True, "benchmark", 4)
+    assert "too few to rule anything out" in results.message
+    assert not any(read_status(study.out).left.values())
