@@ -31,6 +31,8 @@ _REPORT = re.compile(
     r"([ _-](final|polished))?",
     re.IGNORECASE,
 )
+_WORKING_FILE = re.compile(r"plan|outline|todo|prompt|question|query", re.IGNORECASE)
+_ABOUT = re.compile(r"[._-][^\W\d_]+\.json$")  # 7.judge.json is about 7.md
 _SIDE_FILE = re.compile(
     r"(?<![a-z])(scores?|eval(uation)?s?|metrics|grades|stats|summary|config|meta(data)?|usage"
     r"|sources|citations|manifest|logs)$",
@@ -171,6 +173,8 @@ class _Search:
         texts = [file for file in files if is_text(file)]
         data = [file for file in files if file.suffix.lower() in DATA_SUFFIXES]
         if texts or below or len(data) > 1:
+            stems = {file.stem for file in texts}
+            data = [file for file in data if _ABOUT.sub("", file.name) not in stems]
             data = [file for file in data if not self._is_side_file(file)]
         markdown = [file for file in texts if file.suffix.lower() in _TEXTS[:2]]
         if markdown and (other := data[0] if data else below):
@@ -229,9 +233,10 @@ def _task_report(folder: Path) -> Path | None:
     reports = [file for file in texts if _REPORT.fullmatch(file.stem)]
     saved = (f for f in files if _REPORT.fullmatch(f.stem) or _TASK.fullmatch(folder.name))
     reports = reports or [f for f in saved if not is_text(f) and (row := _only_row(f)) and holds_report(row)]
-    if not reports and _TASK.fullmatch(folder.name):
-        reports = [file for file in texts if file.suffix.lower() != ".txt"] or texts
-        # Beside folders with a report, a lone plan is a task that failed.
+    finished = [file for file in texts if not _WORKING_FILE.fullmatch(file.stem)]
+    if not reports and (_TASK.fullmatch(folder.name) or finished != texts):
+        reports = [file for file in finished if file.suffix.lower() != ".txt"] or finished
+        # Beside folders with a report, one without it is a task that failed.
         others = (
             f for other in _entries(folder.parent)[0] if reports for f in other.glob("*.*") if is_text(f)
         )

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from drb_async.errors import UsageError
-from drb_async.reports.fields import MAX_FILE_BYTES, MAX_ROW_CHARACTERS, Row, field_key
+from drb_async.reports.fields import ARTICLE, MAX_FILE_BYTES, MAX_ROW_CHARACTERS, PROMPT, Row, at, field_key
 from drb_async.reports.logs import archive_rows, is_log, log_rows, parquet_rows
 from drb_async.reports.replies import is_conversation, read_reply
 
@@ -77,12 +77,19 @@ def _json(path: Path, text: str, line: int) -> Iterator[Row]:
             value = {"messages": value}
         elif isinstance(value, dict) and len(value) == 1 and not read_reply(value):
             value = next((only for only in value.values() if isinstance(only, list)), value)
+        elif _is_keyed_by_id(value):
+            value = [row if at(row, "id") is not None else {"id": id} | row for id, row in value.items()]
         if is_log(value):
             yield from log_rows(path, value)
         elif isinstance(value, list):
             yield from (Row.of(f"{path}, item {number}", item) for number, item in enumerate(value, 1))
         else:
             yield Row.of(f"{path}, line {line}", value)
+
+
+def _is_keyed_by_id(value: object) -> bool:
+    rows = value.values() if isinstance(value, dict) else ()
+    return len(rows) > 1 and all(any(at(row, name) for name in (*ARTICLE, *PROMPT)) for row in rows)
 
 
 def _not_json(place: str, error: json.JSONDecodeError) -> UsageError:

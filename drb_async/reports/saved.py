@@ -21,7 +21,7 @@ def is_bare_reply(row: Row) -> bool:
 def holds_report(row: Row, article_field: str | None = None) -> bool:
     names = {field_key(name) for name in (*ARTICLE, article_field or "article")}
     named = not names.isdisjoint(map(field_key, row.with_paths([article_field]).fields))
-    return named or read_reply(row.given) is not None
+    return named or _only_reply(row) is not None
 
 
 def unpacked(row: Row, article: tuple[str, ...], chosen: Iterable[str | None], file_id: str) -> Row:
@@ -50,9 +50,18 @@ def unpacked(row: Row, article: tuple[str, ...], chosen: Iterable[str | None], f
     return Row.of(row.place, fields)
 
 
+def _only_reply(row: Row) -> Reply | None:
+    """The row itself, or its one field that holds a reply, whatever that is called."""
+    if reply := read_reply(row.given):
+        return reply
+    inner = (read_reply(value) for value in row.given.values() if isinstance(value, dict))
+    replies = [reply for reply in inner if reply and reply.article]
+    return replies[0] if len(replies) == 1 else None
+
+
 def _reply(row: Row) -> Reply | None:
     """An agent's last message may only announce a report that stands in another field."""
-    reply, path = read_reply(row.given), row.likely("article")
+    reply, path = _only_reply(row), row.likely("article")
     if reply and path and _NAMED_LIKE_A_REPORT.search(path):
         return reply if len(reply.article) >= len(str(row.original(path)).strip()) else None
     return reply

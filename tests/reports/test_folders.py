@@ -27,6 +27,8 @@ def read(files, *given):
     ("files", "reports"),
     [
         ("owls/report.md owls/plan.md owls/report.pdf bats/report.md", "all:bats all:owls"),
+        ("owls/essay.md owls/plan.md bats/essay.md bats/plan.md", "all:bats all:owls"),
+        ("1.md 1.judge.json 2.md 2_score.json", "all:1 all:2"),
         ("0/owls.md 1/bats.md", "all:0 all:1"),
         ("1/final_report.md 1/plan.md 2/plan.md raw_results.jsonl", "all:1"),
         ("a/1/report.md b/1/report.md", "a:1 b:1"),

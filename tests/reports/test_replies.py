@@ -108,6 +108,7 @@ SAVED = {
     "a batch's row": {"id": "batch_req_1", "custom_id": "3", "response": {"body": RESPONSE}, "error": None},
     "another batch's row": {"custom_id": "3", "result": {"type": "succeeded", "message": MESSAGE}},
     "in a field": {"id": 3, "prompt": "How high?", "response": RESPONSE},
+    "in a field of any name": {"id": 3, "prompt": "How high?", "raw": RESPONSE},
     "in a cell": {"id": 3, "prompt": "How high?", "response": json.dumps(RESPONSE)},
     "offsets as text": chat(TEXT, annotations=[{"url": URL, **{k: f"{v}.0" for k, v in POINTS.items()}}]),
     "a conversation": [{"role": "user", "content": "How high?"}, MESSAGE],
@@ -157,6 +158,11 @@ def test_a_reply_takes_its_id_from_the_user_and_not_from_the_service():
 def test_a_failed_request_is_no_empty_report(reply):
     with pytest.raises(UsageError, match=r"a\.json, line 1: the saved reply holds no finished answer"):
         read_report(save(reply))
+
+
+def test_rows_may_be_keyed_by_their_ids():
+    found = read_reports([save({"q1": {"article": CITED}, "q2": {"article": LAST}})], Fields())
+    assert [(report.id, report.article) for report in found] == [("q1", CITED), ("q2", LAST)]
 
 
 def test_dotted_paths_reach_nested_fields():
