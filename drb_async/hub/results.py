@@ -8,7 +8,7 @@ from msgspec import Struct
 from drb_async.errors import Unfinished
 from drb_async.hub.dispatch import Dispatcher
 from drb_async.records.calls import Job
-from drb_async.records.reports import Claim, Report, Rubric, Task
+from drb_async.records.reports import Claim, RaceCriteria, Report, Task
 from drb_async.records.scores import Checked, Label
 from drb_async.store import listing, reports, scores, viewing
 from drb_async.store.listing import StoredClaim
@@ -35,8 +35,8 @@ class Results:
     async def note_need(self, job: Job, metric: str) -> None:
         await self._writer.run(scores.note_need, job, metric)
 
-    async def save_rubric(self, task: str, rubric: Rubric) -> None:
-        await self._writer.run(reports.save_generated_rubric, task, rubric)
+    async def save_race_criteria(self, task: str, race_criteria: RaceCriteria) -> None:
+        await self._writer.run(reports.save_generated_criteria, task, race_criteria)
 
     async def save_claims(self, job: Job, claims: Sequence[Claim]) -> None:
         await self._writer.run(scores.save_claims, job, claims)

@@ -21,7 +21,7 @@ class Criterion(Struct, frozen=True):
     weight: float
 
 
-class Rubric(Struct, frozen=True):
+class RaceCriteria(Struct, frozen=True):
     """A task's weight for each of `DIMENSIONS`, and its criteria in the order of `DIMENSIONS`."""
 
     weights: dict[str, float]
@@ -35,7 +35,7 @@ class Task(Struct, frozen=True):
     suite: Suite
     language: str  # "en" or "zh", or what a tasks file says
     topic: str = ""
-    rubric: Rubric | None = None  # RACE's
+    race_criteria: RaceCriteria | None = None
     reference: str | None = None
     checklist: Checklist | None = None
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from drb_async.errors import UsageError
 from drb_async.records.identity import public_id, task_key
-from drb_async.records.reports import DIMENSIONS, OWN, Criterion, Rubric, Suite, Task
+from drb_async.records.reports import DIMENSIONS, OWN, Criterion, RaceCriteria, Suite, Task
 from drb_async.reports import checklists
 from drb_async.reports.fields import ID, PROMPT, Row, field_key
 from drb_async.reports.rows import read_rows
@@ -64,10 +64,10 @@ def _task(row: Row, suite: Suite) -> Task:
     language = _LANGUAGES.get(re.split(r"[\W_]", stated)[0], stated) or language_of(prompt)
     checklists.refuse_unread_criteria(row, (*checklists.FIELDS, *_CRITERIA))
     about = (task_key(prompt), row.id(), prompt, suite, language, row.text("topic").strip())
-    return Task(*about, read_rubric(row), checklist=checklists.read_checklist(row))
+    return Task(*about, read_race_criteria(row), checklist=checklists.read_checklist(row))
 
 
-def read_rubric(row: Row) -> Rubric | None:
+def read_race_criteria(row: Row) -> RaceCriteria | None:
     """None for a row with no criteria. Weights stay as given, so that figures match the harness's."""
     if not row.nested(*_WEIGHTS) and not row.nested(*_CRITERIA):
         return None
@@ -85,21 +85,21 @@ def read_rubric(row: Row) -> Rubric | None:
         for dimension, items in _by_dimension(row, _CRITERIA).items()
         for criterion in _criteria(dimension, items, f"{row.place}, {_CRITERIA[0]}.{dimension}")
     ]
-    return Rubric(weights, tuple(criteria))
+    return RaceCriteria(weights, tuple(criteria))
 
 
-def rubric_row(task: Task, rubric: Rubric) -> dict[str, object]:
+def race_criteria_row(task: Task, race_criteria: RaceCriteria) -> dict[str, object]:
     """The official row. Language and topic go with it, so that the file can come back as --tasks."""
     return {
         "id": public_id(task.id),
         "prompt": task.prompt,
         "language": task.language,
         **({"topic": task.topic} if task.topic else {}),
-        "dimension_weight": dict(rubric.weights),
+        "dimension_weight": dict(race_criteria.weights),
         "criterions": {
             dimension: [
                 {"criterion": c.text, "explanation": c.explanation, "weight": c.weight}
-                for c in rubric.criteria
+                for c in race_criteria.criteria
                 if c.dimension == dimension
             ]
             for dimension in DIMENSIONS

@@ -19,9 +19,9 @@ class StoredTask(Struct, frozen=True, array_like=True):
     language: str
     topic: str
     has_prompt: bool = True
-    has_rubric: bool = False
+    has_race_criteria: bool = False
     has_reference: bool = False
-    rubric_generated: bool = False
+    race_criteria_generated: bool = False
     checklist_digest: str = ""
     groups: tuple[str, ...] = ()  # of its checklist
 

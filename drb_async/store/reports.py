@@ -8,7 +8,7 @@ import msgspec
 from drb_async.records.checklists import Checklist
 from drb_async.records.identity import digest
 from drb_async.records.pages import Link, Page
-from drb_async.records.reports import Origin, Report, Rubric, Task
+from drb_async.records.reports import Origin, RaceCriteria, Report, Task
 from drb_async.store import pages
 from drb_async.store.packing import pack, unpack
 
@@ -18,14 +18,14 @@ def _json(value: object) -> str | None:
 
 
 def save_task(db: Connection, task: Task) -> None:
-    """A generated rubric stays until the user supplies another."""
-    new = digest(task.rubric, task.reference)
+    """Generated criteria stay until the user supplies others. The column `rubric` holds those of RACE."""
+    new = digest(task.race_criteria, task.reference)
     old = db.execute(
         "SELECT digest, rubric, rubric_generated FROM tasks WHERE task = ?", (task.key,)
     ).fetchone()
-    rubric, generated, checklist = _json(task.rubric), False, task.checklist
-    if old and old[2] and rubric in (None, old[1]):
-        new, rubric, generated = digest(None, task.reference), old[1], True
+    race_criteria, generated, checklist = _json(task.race_criteria), False, task.checklist
+    if old and old[2] and race_criteria in (None, old[1]):
+        new, race_criteria, generated = digest(None, task.reference), old[1], True
     db.execute(
         """INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
            (id, suite, language, topic, digest, prompt, rubric, rubric_generated, reference,
@@ -34,7 +34,17 @@ def save_task(db: Connection, task: Task) -> None:
             excluded.prompt, excluded.rubric, excluded.rubric_generated, excluded.reference,
             excluded.checklist_digest, excluded.checklist_groups, excluded.checklist)""",
         (
-            *(task.key, task.id, task.suite, task.language, task.topic, new, task.prompt, rubric, generated),
+            *(
+                task.key,
+                task.id,
+                task.suite,
+                task.language,
+                task.topic,
+                new,
+                task.prompt,
+                race_criteria,
+                generated,
+            ),
             None if task.reference is None else pack(task.reference),
             *(
                 (digest(checklist), _json(checklist.groups), _json(checklist))
@@ -45,18 +55,22 @@ def save_task(db: Connection, task: Task) -> None:
     )
 
 
-def save_generated_rubric(db: Connection, task: str, rubric: Rubric) -> None:
-    db.execute("UPDATE tasks SET rubric = ?, rubric_generated = 1 WHERE task = ?", (_json(rubric), task))
+def save_generated_criteria(db: Connection, task: str, race_criteria: RaceCriteria) -> None:
+    db.execute(
+        "UPDATE tasks SET rubric = ?, rubric_generated = 1 WHERE task = ?", (_json(race_criteria), task)
+    )
 
 
 def load_task(db: Connection, key: str) -> Task:
-    id, prompt, suite, language, topic, rubric, reference, checklist = db.execute(
+    id, prompt, suite, language, topic, race_criteria, reference, checklist = db.execute(
         "SELECT id, prompt, suite, language, topic, rubric, reference, checklist FROM tasks WHERE task = ?",
         (key,),
     ).fetchone()
-    rubric = rubric and msgspec.json.decode(rubric, type=Rubric)
+    race_criteria = race_criteria and msgspec.json.decode(race_criteria, type=RaceCriteria)
     checklist = checklist and msgspec.json.decode(checklist, type=Checklist)
-    return Task(key, id, prompt, suite, language, topic, rubric, reference and unpack(reference), checklist)
+    return Task(
+        key, id, prompt, suite, language, topic, race_criteria, reference and unpack(reference), checklist
+    )
 
 
 def every_task(db: Connection) -> Iterator[Task]:

@@ -112,7 +112,9 @@ def take_reports(db: Connection, settings: Settings, source: ReportSource, known
 def _of_other_benchmarks(db: Connection, answered: set[str]) -> Iterator[str]:
     """About tasks that pass for the user's own, and are those of a benchmark on this disk."""
     own = [t for t in listing.tasks(db) if t.key in answered and t.suite == OWN]
-    bare = [t for t in own if not (t.has_checklist or (t.has_rubric and not t.rubric_generated))]
+    bare = [
+        t for t in own if not (t.has_checklist or (t.has_race_criteria and not t.race_criteria_generated))
+    ]
     for benchmark in BENCHMARKS if bare else ():
         if benchmark is DRB or not (checkout := find((benchmark, None), download=False)):
             continue
@@ -197,7 +199,9 @@ def _update_tasks(db: Connection, settings: Settings, known: Known) -> None:
 
     def update(old: Task, reference: str | None) -> None:
         task = supplied.get(old.key, old)
-        reports.save_task(db, replace(task, rubric=task.rubric or old.rubric, reference=reference))
+        reports.save_task(
+            db, replace(task, race_criteria=task.race_criteria or old.race_criteria, reference=reference)
+        )
 
     for key, text in references.texts:
         if key in left:

@@ -66,7 +66,7 @@ def _remember(db: Connection, name: str | None, agent: str | None = None, path: 
 
 
 def _from_file(db: Connection, path: Path, fields: Fields) -> Iterator[tuple[str, str | None]]:
-    tasks = [replace(task, rubric=None, reference=None) for task in reports.every_task(db)]
+    tasks = [replace(task, race_criteria=None, reference=None) for task in reports.every_task(db)]
     matcher, keys, found = Matcher(tasks), {task.key for task in tasks}, False
     for report in read_reports([path], replace(fields, sources=None)):
         match = matcher.match(replace(report, agent="reference"))

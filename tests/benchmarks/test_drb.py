@@ -20,13 +20,13 @@ def find_benchmark(given, **options):
 
 def checkout(folder, count=100):
     tasks = [{"id": n, "prompt": f"Question {n}"} for n in range(1, count + 1)]
-    rubric = {
+    race_criteria = {
         "dimension_weight": dict.fromkeys(DIMENSIONS, 0.25),
         "criterions": {name: [{"criterion": name, "weight": 1}] for name in DIMENSIONS},
     }
     rows = {
         QUERIES: [task | {"language": "en", "topic": "Birds"} for task in tasks],
-        CRITERIA: [task | rubric for task in tasks],
+        CRITERIA: [task | race_criteria for task in tasks],
         REFERENCES: [task | {"id": 0, "article": f"Answer {task['id']}"} for task in reversed(tasks)],
     }
     for name in DRB.files:
@@ -61,7 +61,7 @@ def test_references_and_criteria_go_to_tasks_by_prompt(tmp_path):
 def test_a_checkout_may_lack_references(tmp_path):
     (tmp_path / "served" / REFERENCES).unlink()
     loaded = Checkout(DRB, tmp_path / "served")
-    assert all(task.rubric for task in loaded.tasks())
+    assert all(task.race_criteria for task in loaded.tasks())
     assert list(DRB.references(tmp_path / "served")) == []
     assert REFERENCES not in loaded.hashes()
 

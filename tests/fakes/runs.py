@@ -12,12 +12,12 @@ from drb_async.metrics.registry import version_of
 from drb_async.records.calls import Job
 from drb_async.records.identity import task_key
 from drb_async.records.pages import Link, Page
-from drb_async.records.reports import DIMENSIONS, Claim, Criterion, Report, Rubric, Task
+from drb_async.records.reports import DIMENSIONS, Claim, Criterion, RaceCriteria, Report, Task
 from drb_async.records.scores import Checked, Method, Model, Verdict
 from drb_async.store import file, notes, pages, reports, scores
 
 SCORES = (*DIMENSIONS, "overall_score")
-RUBRIC = Rubric(
+RACE_CRITERIA = RaceCriteria(
     dict.fromkeys(DIMENSIONS, 0.25),
     tuple(Criterion(d, f"Point {n} of {d}", "Why it matters.", 0.2) for d in DIMENSIONS for n in range(5)),
 )
@@ -56,10 +56,19 @@ class Builder:
             setattr(kept, name, value)
 
     def task(
-        self, id, *, suite="benchmark", language="en", topic="", reference="A reference.", rubric=RUBRIC
+        self,
+        id,
+        *,
+        suite="benchmark",
+        language="en",
+        topic="",
+        reference="A reference.",
+        race_criteria=RACE_CRITERIA,
     ):
         prompt = f"Question {id}?"
-        self.tasks[id] = Task(task_key(prompt), str(id), prompt, suite, language, topic, rubric, reference)
+        self.tasks[id] = Task(
+            task_key(prompt), str(id), prompt, suite, language, topic, race_criteria, reference
+        )
         reports.save_task(self.db, self.tasks[id])
         return self.tasks[id]
 
@@ -171,7 +180,7 @@ def fill(out, agents=2, tasks=10, *, claims=128, sources=25, page_size=2000, pro
                 run.citations(agent, id, made)
                 criteria = tuple(
                     CriterionScore(c.dimension, c.text, 0.05, text(300), random.randint(4, 9), 7)
-                    for c in RUBRIC.criteria
+                    for c in RACE_CRITERIA.criteria
                 )
                 values = {name: 0.5 + skill + random.gauss(0, 0.02) for name in SCORES}
                 run.race(agent, id, values.pop("overall_score"), criteria=criteria, **values)

@@ -17,7 +17,7 @@ def test_each_agent_and_the_reference_answer_every_task():
     matcher = Matcher(tasks)
     reports = read_reports([EXAMPLE / "reports", EXAMPLE / "reference.jsonl"], Fields())
     assert [matcher.match(report) for report in reports] == [Match(task) for task in tasks] * 3
-    assert all(task.rubric for task in tasks)
+    assert all(task.race_criteria for task in tasks)
 
 
 def test_the_example_needs_no_fetch_and_shows_each_kind_of_fault():

@@ -4,7 +4,7 @@ import pytest
 
 from drb_async.errors import UsageError
 from drb_async.records.reports import DIMENSIONS
-from drb_async.reports.tasks import language_of, read_tasks, rubric_row
+from drb_async.reports.tasks import language_of, race_criteria_row, read_tasks
 
 CRITERION = {"criterion": "Depth", "explanation": "Goes deep.", "weight": 0.9}
 ROW = {
@@ -26,19 +26,19 @@ def read(tmp_path):
 
 
 def test_criteria_keep_their_weights_and_take_the_order_of_the_dimensions(read):
-    rubric = read(ROW)[0].rubric
-    assert rubric.weights == ROW["dimension_weight"]
-    assert [(c.dimension, c.weight) for c in rubric.criteria] == [(name, 0.9) for name in DIMENSIONS]
+    race_criteria = read(ROW)[0].race_criteria
+    assert race_criteria.weights == ROW["dimension_weight"]
+    assert [(c.dimension, c.weight) for c in race_criteria.criteria] == [(name, 0.9) for name in DIMENSIONS]
 
 
 def test_exported_criteria_come_back_as_the_same_task(read):
     (task,) = read(ROW | {"topic": "Birds", "language": "de"})
-    assert read(rubric_row(task, task.rubric)) == [task]
+    assert read(race_criteria_row(task, task.race_criteria)) == [task]
 
 
 def test_a_task_needs_only_a_prompt(read):
     tasks = read({"Question": "猫头鹰为什么叫？"}, {"prompt": "Why?", "language": "zh-CN"})
-    assert [(task.suite, task.language, task.rubric) for task in tasks] == [("own", "zh", None)] * 2
+    assert [(task.suite, task.language, task.race_criteria) for task in tasks] == [("own", "zh", None)] * 2
     assert tasks[0].id != tasks[1].id
 
 

@@ -11,7 +11,7 @@ from drb_async.reports.tasks import read_tasks
 from drb_async.results import leaderboard
 from drb_async.results.outputs import write_outputs
 from drb_async.store import answerers, ledger, reports
-from tests.fakes.runs import RUBRIC, building, cited, fill
+from tests.fakes.runs import RACE_CRITERIA, building, cited, fill
 
 
 def lines(path):
@@ -91,15 +91,15 @@ def test_pages_that_did_not_come_through_jina_are_not_comparable(tmp_path):
 def test_own_tasks_get_files_of_their_own_and_their_criteria_can_come_back(tmp_path):
     with building(tmp_path, ["race"]) as run:
         run.task("x", suite="own", topic="Bees")
-        run.task("y", suite="own", reference=None, rubric=None)
+        run.task("y", suite="own", reference=None, race_criteria=None)
         for id, score in ((1, 0.4), ("x", 0.6), ("y", 7.5)):
             run.race("a", id, score)
     write_outputs(tmp_path)
     assert "Overall Score: 0.4000" in (tmp_path / "race/a/race_result.fast.txt").read_text()
     assert "Overall Score: 0.6000" in (tmp_path / "race/a/race_result.fast.own.txt").read_text()
     assert lines(tmp_path / "absolute/a/scores.jsonl")[0]["absolute_overall_score"] == 7.5
-    assert [(t.id, t.topic, t.rubric) for t in read_tasks(tmp_path / "criteria.jsonl")] == [
-        ("x", "Bees", RUBRIC)
+    assert [(t.id, t.topic, t.race_criteria) for t in read_tasks(tmp_path / "criteria.jsonl")] == [
+        ("x", "Bees", RACE_CRITERIA)
     ]
 
 

@@ -44,7 +44,7 @@ def test_released_database_opens_whole(folder, migrated, tmp_path):
         ]
         assert kept.benchmark_tasks == 3 and kept.last_run.exit_status == 4
         assert sum("Field notes" in page.text for page in pages.every(db)) == expected["rows"]["pages"] - 1
-        assert all(task.rubric and task.reference for task in reports.every_task(db))
+        assert all(task.race_criteria and task.reference for task in reports.every_task(db))
         assert len(batches.outstanding(db)) == expected["rows"]["batches"] > 0
 
 

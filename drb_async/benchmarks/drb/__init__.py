@@ -10,7 +10,7 @@ from drb_async.errors import UsageError
 from drb_async.records.identity import task_key
 from drb_async.records.reports import Task
 from drb_async.reports.rows import Row, read_rows
-from drb_async.reports.tasks import read_rubric, read_tasks
+from drb_async.reports.tasks import read_race_criteria, read_tasks
 
 __all__ = ["COMMIT", "CRITERIA", "DRB", "QUERIES", "REFERENCES", "TASK_COUNT"]
 
@@ -37,9 +37,10 @@ class DeepResearchBench:
 
     def tasks(self, path: Path) -> list[Task]:
         """Criteria go to tasks by prompt, as in the harness, and a task may lack them."""
-        rubrics = {key: read_rubric(row) for key, row in _by_prompt(path / CRITERIA)}
+        criteria = {key: read_race_criteria(row) for key, row in _by_prompt(path / CRITERIA)}
         return [
-            replace(task, rubric=rubrics.get(task.key)) for task in read_tasks(path / QUERIES, self.suite)
+            replace(task, race_criteria=criteria.get(task.key))
+            for task in read_tasks(path / QUERIES, self.suite)
         ]
 
     def references(self, folder: Path) -> Iterator[tuple[str, str]]:
@@ -51,7 +52,7 @@ class DeepResearchBench:
         tasks = self.tasks(folder)
         counts = {
             QUERIES: len(tasks),
-            CRITERIA: sum(task.rubric is not None for task in tasks),
+            CRITERIA: sum(task.race_criteria is not None for task in tasks),
             REFERENCES: len({task.key for task in tasks} & {key for key, _ in self.references(folder)}),
         }
         for name, count in counts.items():

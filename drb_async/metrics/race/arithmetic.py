@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from drb_async.records.reports import DIMENSIONS, Rubric
+from drb_async.records.reports import DIMENSIONS, RaceCriteria
 
 OVERALL = "overall_score"
 FIGURES = (*DIMENSIONS, OVERALL)
@@ -35,26 +35,26 @@ class Mark(Struct, frozen=True):
     reference_score: float | None
 
 
-def race_score(rubric: Rubric, marks: Sequence[Mark]) -> RaceScore:
+def race_score(race_criteria: RaceCriteria, marks: Sequence[Mark]) -> RaceScore:
     """`marks` follow `rubric.criteria`. A dimension is the weighted mean of its criteria."""
-    shares = _shares(rubric)
-    own = _weighted(rubric, shares, [mark.score for mark in marks])
+    shares = _shares(race_criteria)
+    own = _weighted(race_criteria, shares, [mark.score for mark in marks])
     references = [mark.reference_score for mark in marks if mark.reference_score is not None]
     relative = None
     if references:
-        theirs = _weighted(rubric, shares, references)
+        theirs = _weighted(race_criteria, shares, references)
         relative = {name: own[name] / (own[name] + theirs[name]) if own[name] else 0.0 for name in FIGURES}
-    total = sum(rubric.weights.values())
+    total = sum(race_criteria.weights.values())
     criteria = tuple(
         CriterionScore(
             c.dimension,
             c.text,
-            share * rubric.weights[c.dimension] / total,
+            share * race_criteria.weights[c.dimension] / total,
             m.analysis,
             m.score,
             m.reference_score,
         )
-        for c, share, m in zip(rubric.criteria, shares, marks, strict=True)
+        for c, share, m in zip(race_criteria.criteria, shares, marks, strict=True)
     )
     return RaceScore(relative, own, criteria)
 
@@ -70,15 +70,19 @@ def of_nothing(*, has_reference: bool) -> RaceScore:
     return RaceScore(zeros if has_reference else None, zeros)
 
 
-def _shares(rubric: Rubric) -> list[float]:
+def _shares(race_criteria: RaceCriteria) -> list[float]:
     """Each criterion's share of its dimension."""
-    totals = {d: sum(c.weight for c in rubric.criteria if c.dimension == d) for d in DIMENSIONS}
-    return [c.weight / totals[c.dimension] if c.weight else 0.0 for c in rubric.criteria]
+    totals = {d: sum(c.weight for c in race_criteria.criteria if c.dimension == d) for d in DIMENSIONS}
+    return [c.weight / totals[c.dimension] if c.weight else 0.0 for c in race_criteria.criteria]
 
 
-def _weighted(rubric: Rubric, shares: Sequence[float], scores: Sequence[float]) -> dict[str, float]:
+def _weighted(
+    race_criteria: RaceCriteria, shares: Sequence[float], scores: Sequence[float]
+) -> dict[str, float]:
     figures = dict.fromkeys(DIMENSIONS, 0.0)
-    for criterion, share, score in zip(rubric.criteria, shares, scores, strict=True):
+    for criterion, share, score in zip(race_criteria.criteria, shares, scores, strict=True):
         figures[criterion.dimension] += share * score
-    overall = sum(rubric.weights[d] * figures[d] for d in DIMENSIONS) / sum(rubric.weights.values())
+    overall = sum(race_criteria.weights[d] * figures[d] for d in DIMENSIONS) / sum(
+        race_criteria.weights.values()
+    )
     return figures | {OVERALL: overall}

@@ -15,7 +15,7 @@ from drb_async.records.identity import public_id
 from drb_async.records.reports import DIMENSIONS, OWN, Report
 from drb_async.records.scores import Model
 from drb_async.reports.rows import Row
-from drb_async.reports.tasks import rubric_row
+from drb_async.reports.tasks import race_criteria_row
 from drb_async.store import reports
 from drb_async.store.listing import StoredTask
 
@@ -57,7 +57,7 @@ def _figures(unit: Literal["mean", "out of ten"]) -> dict[str, Figure]:
 
 def is_for_race(task: StoredTask) -> bool:
     """A task that brings only a checklist says how it is to be judged, so no criteria are bought for it."""
-    return task.has_prompt and (task.has_rubric or task.has_reference or not task.has_checklist)
+    return task.has_prompt and (task.has_race_criteria or task.has_reference or not task.has_checklist)
 
 
 def _tally(report: ReportResults, *, relative: bool) -> Tally | None:
@@ -90,9 +90,14 @@ class Relative(HarnessMeasure):
     def files(self, db: Connection, run: Run, folders: Mapping[str, str]) -> Files:
         """The criteria that are not the benchmark's, to edit and give back as --tasks."""
         answered = dict.fromkeys(key for own in run.reports.values() for key in own)
-        keys = (key for key in answered if run.tasks[key].suite == OWN or run.tasks[key].rubric_generated)
+        keys = (
+            key for key in answered if run.tasks[key].suite == OWN or run.tasks[key].race_criteria_generated
+        )
         tasks = (reports.load_task(db, key) for key in keys)
-        yield "criteria.jsonl", (rubric_row(task, task.rubric) for task in tasks if task.rubric)
+        yield (
+            "criteria.jsonl",
+            (race_criteria_row(task, task.race_criteria) for task in tasks if task.race_criteria),
+        )
 
     def departures(self, run: Run) -> Iterator[str]:
         method = run.methods[self.family]

@@ -11,7 +11,7 @@ from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.race.arithmetic import Mark, RaceScore, race_score
 from drb_async.records.calls import Job, Load
-from drb_async.records.reports import Rubric, Task
+from drb_async.records.reports import RaceCriteria, Task
 from drb_async.records.scores import Model
 
 VERSION = 1  # raise it when scores would change
@@ -33,15 +33,17 @@ class _Entry(msgspec.Struct):
     a: _Score | None = None
 
 
-async def judge_report(judge: Judge, job: Job, task: Task, rubric: Rubric, article: str) -> RaceScore:
+async def judge_report(
+    judge: Judge, job: Job, task: Task, race_criteria: RaceCriteria, article: str
+) -> RaceScore:
     """Scores the report, and the reference if there is one, on every criterion."""
-    count, compared = len(rubric.criteria), task.reference is not None
+    count, compared = len(race_criteria.criteria), task.reference is not None
     score = {"type": "number", "minimum": 0, "maximum": 10}
     analysis = {"type": "string", "maxLength": _LONGEST_ANALYSIS}
     entry = strict_object(analysis=analysis, **dict.fromkeys("ab" if compared else "b", score))
     request = Request(
         system=_COMPARE if compared else _ALONE,
-        shared=_shared_by_all_agents(task, rubric),
+        shared=_shared_by_all_agents(task, race_criteria),
         prompt=tagged("report_b", article),
         schema=numbered(count, "criterion") | {"$defs": {"criterion": entry}},
         max_output=output_cap(judge.model, (_TOKENS_A_MARK + _LONGEST_ANALYSIS // 2) * count),
@@ -51,24 +53,24 @@ async def judge_report(judge: Judge, job: Job, task: Task, rubric: Rubric, artic
         entries = in_order(msgspec.json.decode(reply, type=dict[str, _Entry]), count)
         if any((entry.a is not None) != compared for entry in entries):
             raise ValueError("each report needs a score on every criterion")
-        return race_score(rubric, [Mark(entry.analysis, entry.b, entry.a) for entry in entries])
+        return race_score(race_criteria, [Mark(entry.analysis, entry.b, entry.a) for entry in entries])
 
     return await judge.ask(job, request, parse)
 
 
 def expected_load(model: Model, task: Task, article: str, *, warm: bool) -> Load:
     """`warm` says that another agent's call has put the shared prefix in the provider's cache."""
-    count = len(task.rubric.criteria) if task.rubric else _USUAL_CRITERIA
-    shared = estimate_tokens(_COMPARE + _shared_by_all_agents(task, task.rubric))
+    count = len(task.race_criteria.criteria) if task.race_criteria else _USUAL_CRITERIA
+    shared = estimate_tokens(_COMPARE + _shared_by_all_agents(task, task.race_criteria))
     cached = shared // _CACHE_STEP * _CACHE_STEP if warm else 0
     return Load(model, 1, shared + 12 * count + estimate_tokens(article), _TOKENS_A_MARK * count, cached)
 
 
-def _shared_by_all_agents(task: Task, rubric: Rubric | None) -> str:
+def _shared_by_all_agents(task: Task, race_criteria: RaceCriteria | None) -> str:
     # The weights are left out: they are applied afterwards, and must not colour the marks.
     criteria = "\n".join(
         f"{n}. [{c.dimension}] {c.text}: {c.explanation}"
-        for n, c in enumerate(rubric.criteria if rubric else (), 1)
+        for n, c in enumerate(race_criteria.criteria if race_criteria else (), 1)
     )
     reference = "" if task.reference is None else tagged("report_a", task.reference)
     return tagged("task", task.prompt) + tagged("criteria", criteria) + reference

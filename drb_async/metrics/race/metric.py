@@ -12,12 +12,12 @@ from drb_async.errors import UsageError
 from drb_async.judges.models import KEYS_IN_WORDS
 from drb_async.metrics.context import Assignment, Context, Setup
 from drb_async.metrics.protocol import Family, Metric
-from drb_async.metrics.race import arithmetic, figures, judging, rubric
+from drb_async.metrics.race import arithmetic, figures, judging, writing
 from drb_async.metrics.race.arithmetic import RaceScore
 from drb_async.metrics.race.official import cleaning, scoring
 from drb_async.metrics.race.panel import RacePanel
 from drb_async.records.calls import Job, Load
-from drb_async.records.reports import Report, Rubric
+from drb_async.records.reports import RaceCriteria, Report
 from drb_async.records.scores import LOCAL, NO_JUDGE, JudgedCriterion, Method, Model, Protocol
 from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
@@ -85,8 +85,10 @@ class Race(Metric):
                     f"{agent}, report {task.id}: RACE needs its prompt, and no known task has that id.\n"
                     "List the prompts by id in --tasks FILE, or pass --metrics fact,audit."
                 )
-            if task.suite == DRB.suite and not (task.has_rubric and (task.has_reference or own_reference)):
-                lacking = REFERENCES if task.has_rubric else CRITERIA
+            if task.suite == DRB.suite and not (
+                task.has_race_criteria and (task.has_reference or own_reference)
+            ):
+                lacking = REFERENCES if task.has_race_criteria else CRITERIA
                 raise UsageError(
                     f"{lacking} has nothing for benchmark task {task.id}.\n"
                     "Pass a whole checkout as --benchmark, other tasks as --ids, or --metrics fact,audit."
@@ -97,7 +99,7 @@ class Race(Metric):
                 f"{count} task(s) have no prompt, so RACE leaves them out. --tasks FILE can give them. "
                 "For the faults of one report, try `check FILE`."
             )
-        if count := sum(not task.has_rubric for task in tasks):
+        if count := sum(not task.has_race_criteria for task in tasks):
             notices.append(f"{count} task(s) of your own have no criteria, so the RACE judge writes them.")
         if count := sum(not task.has_reference for task in tasks):
             notices.append(
@@ -108,7 +110,7 @@ class Race(Metric):
 
     def identity(self, method: Method) -> object:
         official = scoring.VERSION if method.protocol == "official" else None
-        return extraction.version(), judging.VERSION, judging.PROMPTS, rubric.PROMPTS, official
+        return extraction.version(), judging.VERSION, judging.PROMPTS, writing.PROMPTS, official
 
     def inputs(self, method: Method, task: StoredTask, report: StoredReport, *, is_reference: bool) -> object:
         # The harness has a prompt for each language.
@@ -119,8 +121,8 @@ class Race(Metric):
         if assignment.is_reference:
             return
         article = _article(assignment)
-        if not (task.rubric or assignment.warm):
-            yield rubric.expected_load(method.judge, task)
+        if not (task.race_criteria or assignment.warm):
+            yield writing.expected_load(method.judge, task)
         if method.cleaner:
             whole = assignment.report.article
             yield cleaning.expected_load(method.cleaner, prompts, task.language, whole, article)
@@ -135,7 +137,7 @@ class Race(Metric):
             return arithmetic.of_the_reference()
         if not (article := _article(context)).strip():
             return arithmetic.of_nothing(has_reference=task.reference is not None)
-        criteria = task.rubric or await _new_rubric(context)
+        criteria = task.race_criteria or await _new_criteria(context)
         if cleaner := context.method.cleaner:
             judge = context.services.judges[cleaner]
             article = await cleaning.clean_report(judge, job, prompts, task.language, context.report)
@@ -164,10 +166,10 @@ def _takes_official_prompt(assignment: Assignment) -> bool:
     return assignment.method.protocol == "official" and assignment.task.reference is not None
 
 
-async def _new_rubric(context: Context) -> Rubric:
+async def _new_criteria(context: Context) -> RaceCriteria:
     """Every agent's job asks for it, and the cache makes that one purchase."""
     task = context.task
     job = Job("", task.key, "criteria", context.job.rank)
-    written = await rubric.generate_rubric(context.judge, job, task)
-    await context.services.hub.results.save_rubric(task.key, written)
+    written = await writing.write_criteria(context.judge, job, task)
+    await context.services.hub.results.save_race_criteria(task.key, written)
     return written

@@ -30,7 +30,7 @@ def write_tasks(db: Connection, run: Run, folder: Folder) -> list[ShownTask]:
     shown = []
     for key in {key for own in run.reports.values() for key in own}:
         task = reports.load_task(db, key)
-        content = {"prompt": task.prompt, "reference": task.reference, "rubric": task.rubric}
+        content = {"prompt": task.prompt, "reference": task.reference, "raceCriteria": task.race_criteria}
         opening = task.prompt[:_PROMPT_SHOWN] + ("…" if task.prompt[_PROMPT_SHOWN:] else "")
         file = write_file(folder, content, "task", (key,))
         shown.append(ShownTask(key, task.id, task.suite, task.language, task.topic, opening, file))

@@ -14,7 +14,7 @@ from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.race.arithmetic import Mark, RaceScore, race_score
 from drb_async.records.calls import Job, Load
-from drb_async.records.reports import DIMENSIONS, Rubric, Task
+from drb_async.records.reports import DIMENSIONS, RaceCriteria, Task
 from drb_async.records.scores import Model
 
 VERSION = 1  # raise it when cleaning or scoring would change results
@@ -33,13 +33,13 @@ class _Entry(msgspec.Struct):
 
 
 async def score_report(
-    judge: Judge, job: Job, prompts: Prompts, task: Task, rubric: Rubric, article: str
+    judge: Judge, job: Job, prompts: Prompts, task: Task, race_criteria: RaceCriteria, article: str
 ) -> RaceScore:
     assert task.reference is not None
     criteria = {
         dimension: [
             {"criterion": c.text, "explanation": c.explanation}
-            for c in rubric.criteria
+            for c in race_criteria.criteria
             if c.dimension == dimension
         ]
         for dimension in DIMENSIONS
@@ -52,16 +52,16 @@ async def score_report(
         article_2=task.reference,
         criteria_list=json.dumps(criteria, ensure_ascii=False, indent=2),
     )
-    limit = output_cap(judge.model, 2 * _TOKENS_A_MARK * len(rubric.criteria))
-    return await judge.ask(job, Request(prompt, limit), partial(read_scores, rubric))
+    limit = output_cap(judge.model, 2 * _TOKENS_A_MARK * len(race_criteria.criteria))
+    return await judge.ask(job, Request(prompt, limit), partial(read_scores, race_criteria))
 
 
-def read_scores(rubric: Rubric, reply: str) -> RaceScore:
+def read_scores(race_criteria: RaceCriteria, reply: str) -> RaceScore:
     """Raises ValueError unless every criterion has exactly one pair of scores."""
     given = json_in(reply[reply.find("{") : reply.rfind("}") + 1], dict[str, Any])
     marks = []
     for dimension in DIMENSIONS:
-        names = [c.text for c in rubric.criteria if c.dimension == dimension]
+        names = [c.text for c in race_criteria.criteria if c.dimension == dimension]
         entries = msgspec.convert(given.get(dimension, []), list[_Entry], strict=False)
         if len(entries) != len(names):
             raise ValueError(f"{dimension} has {len(names)} criteria, and {len(entries)} are scored")
@@ -69,12 +69,12 @@ def read_scores(rubric: Rubric, reply: str) -> RaceScore:
             Mark(entry.analysis or "", entry.article_1_score, entry.article_2_score)
             for entry in _in_order_of(names, entries)
         ]
-    return race_score(rubric, marks)
+    return race_score(race_criteria, marks)
 
 
 def expected_load(model: Model, prompts: Prompts, task: Task, article: str) -> Load:
     """The report stands before the reference and the criteria, so agents share no cached prefix."""
-    count = len(task.rubric.criteria) if task.rubric else _USUAL_CRITERIA
+    count = len(task.race_criteria.criteria) if task.race_criteria else _USUAL_CRITERIA
     texts = (prompts.template("score", task.language), task.prompt, article, task.reference or "")
     asked = sum(map(estimate_tokens, texts)) + _TOKENS_A_CRITERION * count
     return Load(model, 1, asked, _TOKENS_A_MARK * count)

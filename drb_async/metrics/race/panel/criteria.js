@@ -24,7 +24,7 @@ function lossList(items, task) {
   return el("ol", { class: "losses" }, items.map(line));
 }
 
-function criteriaPane({ task, rubric, here, cells: [{ cell }], ...detail }) {
+function criteriaPane({ task, raceCriteria, here, cells: [{ cell }], ...detail }) {
   if (cell.state === "unfinished") {
     return { node: notice(`This score is unfinished, so it counts in no figure. ${cellNote(cell)}.`) };
   }
@@ -39,7 +39,7 @@ function criteriaPane({ task, rubric, here, cells: [{ cell }], ...detail }) {
   }
 
   const isRelative = criteria[0].reference_score !== null;
-  const explanations = new Map(rubric?.criteria.map((one) => [one.text, one.explanation]));
+  const explanations = new Map(raceCriteria?.criteria.map((one) => [one.text, one.explanation]));
   const rows = criteria.map((one) => criterionRow(one, explanations.get(one.criterion), task));
   const costliest = criteria
     .filter(({ cost }) => cost > 0)

@@ -4,7 +4,7 @@
 async function reportParts(agent, task, here) {
   const { key } = task;
   const file = known(agents, agent, "agent").reports[key];
-  const [{ prompt, reference, rubric }, detail] = await Promise.all([load(task.file), file && load(file)]);
+  const [{ prompt, reference, raceCriteria }, detail] = await Promise.all([load(task.file), file && load(file)]);
 
   const cells = run.grids.flatMap((grid) => {
     const cell = rowOf(grid, agent)?.cells[key];
@@ -25,7 +25,7 @@ async function reportParts(agent, task, here) {
   for (const [name, panel] of panels) {
     const own = cells.filter(({ grid }) => grid.family === name);
     if (!panel.pane || (panel.tab && !own.length)) continue;
-    const report = { ...detail?.panels[name], article: detail?.article, task, rubric, cells: own, here };
+    const report = { ...detail?.panels[name], article: detail?.article, task, raceCriteria, cells: own, here };
     parts.set(panel.tab, { title: panel.title(report), pane: () => panel.pane(report) ?? asWritten() });
   }
   if (reference) parts.set("reference", { title: "Reference", pane: () => text(reference) });

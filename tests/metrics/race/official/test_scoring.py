@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from drb_async.metrics.race.official.cleaning import chunks
 from drb_async.metrics.race.official.scoring import read_scores
-from drb_async.records.reports import DIMENSIONS, Criterion, Rubric
+from drb_async.records.reports import DIMENSIONS, Criterion, RaceCriteria
 
 NAMES = {"Depth": 0.5, "Depth of the “cost” analysis": 0.3, "Use of recent figures": 0.2}
-RUBRIC = Rubric(
+RACE_CRITERIA = RaceCriteria(
     dict(zip(DIMENSIONS, (0.4, 0.3, 0.2, 0.1), strict=True)),
     tuple(Criterion(d, name, "", weight) for d in DIMENSIONS for name, weight in NAMES.items()),
 )
@@ -33,7 +33,7 @@ def reply(insight):
     )
 )
 def test_scores_follow_their_criteria_in_any_order_and_style(insight):
-    score = read_scores(RUBRIC, f"My scores:\n```json\n{reply(insight)}\n```")
+    score = read_scores(RACE_CRITERIA, f"My scores:\n```json\n{reply(insight)}\n```")
     assert score.relative["insight"] == pytest.approx(6.5 / 11.5)
     assert score.relative["overall_score"] == pytest.approx(5.45 / 10.45)
 
@@ -54,7 +54,7 @@ def test_scores_follow_their_criteria_in_any_order_and_style(insight):
 )
 def test_a_reply_that_misses_a_criterion_is_never_patched(insight):
     with pytest.raises(ValueError, match=r"."):
-        read_scores(RUBRIC, reply(insight))
+        read_scores(RACE_CRITERIA, reply(insight))
 
 
 @given(st.integers(1, 300_000), st.sampled_from(["字", "字" * 99 + "\n", "字" * 4000 + "\n\n" + "字\n" * 9]))

@@ -13,7 +13,7 @@ from drb_async.judges.prompts import strict_object, tagged
 from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.records.calls import Job, Load
-from drb_async.records.reports import DIMENSIONS, Criterion, Rubric, Task
+from drb_async.records.reports import DIMENSIONS, Criterion, RaceCriteria, Task
 from drb_async.records.scores import Model
 
 WEIGHT_SAMPLES = 5
@@ -41,16 +41,18 @@ class _Proposed(msgspec.Struct):
 _Proposals = Annotated[list[_Proposed], msgspec.Meta(min_length=FEWEST_CRITERIA, max_length=MOST_CRITERIA)]
 
 
-async def generate_rubric(judge: Judge, job: Job, task: Task) -> Rubric:
+async def write_criteria(judge: Judge, job: Job, task: Task) -> RaceCriteria:
     """The dimensions' weights are the mean of several samples. Each set of weights sums to one."""
 
-    async def ask(sample: int) -> Rubric:
+    async def ask(sample: int) -> RaceCriteria:
         if sample == WEIGHT_SAMPLES:
-            return Rubric({}, await judge.ask(job, _ask_criteria(judge.model, task), _read_criteria))
-        return Rubric(await judge.ask(job, _ask_weights(judge.model, task), _read_weights, sample), ())
+            return RaceCriteria({}, await judge.ask(job, _ask_criteria(judge.model, task), _read_criteria))
+        return RaceCriteria(await judge.ask(job, _ask_weights(judge.model, task), _read_weights, sample), ())
 
     *samples, written = await each(ask, range(WEIGHT_SAMPLES + 1))
-    return Rubric({d: fmean(sample.weights[d] for sample in samples) for d in DIMENSIONS}, written.criteria)
+    return RaceCriteria(
+        {d: fmean(sample.weights[d] for sample in samples) for d in DIMENSIONS}, written.criteria
+    )
 
 
 def expected_load(model: Model, task: Task) -> Load:
