@@ -59,6 +59,7 @@ class Report(Struct, frozen=True):
     origin: Origin | None = None
     place: str = ""  # for messages: "reports/a.jsonl, line 41"
     texts: dict[str, str] = {}  # of the sources that came with theirs, by `page_url`
+    has_checklist: bool = False  # its row has one, which only --tasks reads
 
     def page_of(self, url: str) -> str:
         """The name of the stored page that the URL means in this report."""

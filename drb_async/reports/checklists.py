@@ -32,13 +32,23 @@ def read_checklist(row: Row) -> Checklist | None:
     return checklist_of(read_items(given[filled[0]], place), place)
 
 
+def is_in(row: Row) -> bool:
+    return any(field_key(name) in FIELDS and _may_be_criteria(value) for name, value in row.fields.items())
+
+
+def _may_be_criteria(value: object) -> bool:
+    """A number or one word, such as a `rubric_id`, is no criterion."""
+    if isinstance(value, str):
+        return bool(re.search(r"\S\s+\S|[\u3400-\u9fff]{4}", value))
+    return isinstance(value, list | dict) and bool(value)
+
+
 def refuse_unread_criteria(row: Row, read: Collection[str]) -> None:
-    """`read` names the fields that are. A number or one word, such as a `rubric_id`, is no criterion."""
+    """`read` names the fields that are."""
     understood = set(map(field_key, read))
     for name, value in row.fields.items():
-        is_text = isinstance(value, str) and re.search(r"\S\s+\S|[\u3400-\u9fff]{4}", value)
         is_like = _LIKE_CRITERIA.search(field_key(name)) and field_key(name) not in understood
-        if is_like and (is_text or (isinstance(value, list | dict) and value)):
+        if is_like and _may_be_criteria(value):
             raise UsageError(
                 f'{row.place}: "{name[:40]}" looks like criteria, and no field of that name is read.\n'
                 'Put them in "checklist", or remove the field.'

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from drb_async.errors import UsageError
 from drb_async.records.identity import task_key
 from drb_async.records.reports import Origin, Report
+from drb_async.reports import checklists
 from drb_async.reports.agents import AgentNames, find_agents, is_text
 from drb_async.reports.documents import DOCUMENTS, read_documents
 from drb_async.reports.fields import ARTICLE, ID, PROMPT, Row, at, clean_id, clean_text, field_key
@@ -180,6 +181,7 @@ class _Reader:
         if prompt or article:
             self._check_prompts_throughout(agent, bool(prompt), row)
         report = Report(agent, id or task_key(prompt), prompt, article, origin=_origin(row), place=row.place)
+        report = replace(report, has_checklist=checklists.is_in(row))
         return self.checked(with_sources(report, row, self.fields.sources))
 
     def _prompt(self, row: Row, article_names: tuple[str, ...]) -> str:

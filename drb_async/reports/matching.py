@@ -141,7 +141,8 @@ class Matcher:
 
 
 def _plain(id: str) -> str:
-    """007.md answers task 7."""
+    """007.md and idx-7.md answer task 7."""
+    id = re.sub(r"^idx-(?=\d+$)", "", id)
     return id.lstrip("0") or "0" if id.isdecimal() else id
 
 

@@ -29,7 +29,9 @@ class Known(Struct, frozen=True):
 class Intake(Struct, frozen=True):
     agents: list[str]
     notices: list[str]
-    near: dict[str, str]  # by task: why RACE refuses a report that may not answer the task it seems to
+    near: dict[
+        str, str
+    ]  # by task: why its reports may not be judged on it, such as a prompt that nearly matches
 
 
 def known_tasks(
@@ -82,6 +84,12 @@ def take_reports(db: Connection, settings: Settings, source: ReportSource, known
         if match.kind:
             alike[report.agent, match.kind].append((report.id, match.notice or match.near))
         near |= {key: match.near} if match.near else {}
+        if report.has_checklist and not (match.task.checklist or match.task.race_criteria):
+            near.setdefault(
+                key,
+                f"{report.place}: it has a checklist, and those are read from --tasks.\n"
+                "Pass this file as --tasks too, or remove the field.",
+            )
         if match.off_subject:
             off_subject[report.agent].append(key)
     for agent, keys in off_subject.items():

@@ -69,7 +69,9 @@ def prepare(
     notices += [note for metric in asked for note in metric.review(db, scored[metric.name], intake.near)]
     idle = {metric.name for metric in asked if not scored[metric.name]}
     if named := idle.intersection(settings.metrics or ()):
-        raise UsageError(f"--metrics {min(named)}: none of the tasks has what it needs.\nLeave it out.")
+        raise UsageError(
+            f"--metrics {min(named)}: none of the tasks has what it needs.\nLeave it out, or check --tasks."
+        )
     methods = methods.without(idle)
     notices += _about_makers(methods, agents)
     scope = Scope(methods, agents, tuple(task.key for task in tasks), settings.replicates)

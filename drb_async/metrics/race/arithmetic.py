@@ -36,7 +36,7 @@ class Mark(Struct, frozen=True):
 
 
 def race_score(race_criteria: RaceCriteria, marks: Sequence[Mark]) -> RaceScore:
-    """`marks` follow `rubric.criteria`. A dimension is the weighted mean of its criteria."""
+    """`marks` follow the order of the criteria. A dimension is the weighted mean of its criteria."""
     shares = _shares(race_criteria)
     own = _weighted(race_criteria, shares, [mark.score for mark in marks])
     references = [mark.reference_score for mark in marks if mark.reference_score is not None]

@@ -8,11 +8,11 @@ import msgspec
 
 from drb_async.judges.concurrency import each
 from drb_async.judges.judge import Judge
-from drb_async.judges.prompts import in_order, numbered, strict_object, tagged
+from drb_async.judges.prompts import in_order, inert, numbered, strict_object, tagged
 from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.rubric.arithmetic import CriterionVerdict, Outcome
-from drb_async.metrics.rubric.passages import MOST_PASSAGES, numbered_text, passages_of
+from drb_async.metrics.rubric.passages import MOST_PASSAGES, as_shown, numbered_text, passages_of, source_list
 from drb_async.records.calls import Job, Load, Tier
 from drb_async.records.checklists import Checklist, Item
 from drb_async.records.reports import Report
@@ -39,13 +39,14 @@ class Questions:
     """All that one report's calls ask."""
 
     def __init__(self, prompt: str, checklist: Checklist, report: Report) -> None:
-        self._passages = passages_of(report.article)
+        self._passages = passages_of(article := as_shown(report.article))
         self._system = _VERDICTS + (_BLOCKED if checklist.blocked else "")
         self._outcomes = ["met", "unmet", "blocked"] if checklist.blocked else ["met", "unmet"]
         self._shared = tagged("task", checklist.question or prompt)
         if checklist.blocked:
             self._shared += tagged("blocked", msgspec.json.encode(checklist.blocked).decode())
-        self._shared += f"<report>\n{numbered_text(report, self._passages)}\n</report>\n"
+        text = numbered_text(article, self._passages) + inert(source_list(report))
+        self._shared += f"<report>\n{text}\n</report>\n"
         # All but the last are of one size, since a provider's cache may take in the reply's schema.
         items = checklist.items
         size = math.ceil(len(items) / math.ceil(len(items) / MOST_CRITERIA))

@@ -74,11 +74,11 @@ class RubricMetric(Metric):
 
     def identity(self, method: Method) -> object:
         theirs = official.VERSION, [grader.revision for grader in GRADERS.values()]
-        return judging.VERSION, judging.PROMPTS, theirs if method.protocol == "official" else None
+        ours = extraction.version(), judging.VERSION, judging.PROMPTS
+        return ours, theirs if method.protocol == "official" else None
 
     def inputs(self, method: Method, task: StoredTask, report: StoredReport, *, is_reference: bool) -> object:
-        # Leaks are counted again for nothing, since the verdicts are in the cache.
-        return task.checklist_digest, task.suite, leaks.VERSION, extraction.version()
+        return task.checklist_digest, task.suite, leaks.VERSION  # counted again from cached verdicts
 
     def estimate(self, assignment: Assignment) -> Iterator[Load]:
         yield _questions(assignment).expected_load(assignment.method.judge, "standard")

@@ -7,8 +7,9 @@ from itertools import pairwise
 
 from drb_async.judges.prompts import inert
 from drb_async.records.reports import Report
+from drb_async.reports.markdown.layout import read_layout
+from drb_async.reports.markdown.spans import Span, fill
 
-Span = tuple[int, int]
 # A line. A long one is cut after a sentence, or failing that at a space.
 _PASSAGE = re.compile(
     r"\S(?:.{0,800}$|.{200,800}(?:[.!?](?= )|[。！？])|.{200,800}(?= )|.{800})", re.MULTILINE
@@ -17,6 +18,11 @@ _WORD = re.compile(r"[^\W_]+")
 _BREAK = re.compile(r"[.!?]+\s|[\n。！？…]")
 _SHORTEST = 8  # letters that tell one sentence from another
 MOST_PASSAGES = 3  # of one verdict
+
+
+def as_shown(article: str) -> str:
+    """With line ends in place of what no reader sees, such as reasoning or a comment. Offsets stay."""
+    return fill(article, read_layout(article).unseen, "\n")
 
 
 def passages_of(article: str) -> list[Span]:
@@ -40,11 +46,11 @@ def _letters(text: str) -> str:
     return "".join(_WORD.findall(text)).casefold()
 
 
-def numbered_text(report: Report, passages: Sequence[Span]) -> str:
+def numbered_text(article: str, passages: Sequence[Span]) -> str:
     """The whole article, ready for a prompt. Its own "<" are escaped, so it cannot forge a number."""
-    edges = [0, *(start for start, _ in passages), len(report.article)]
-    before, *parts = (inert(report.article[start:end]) for start, end in pairwise(edges))
-    return before + "".join(f"<{n}>{part}" for n, part in enumerate(parts, 1)) + inert(source_list(report))
+    edges = [0, *(start for start, _ in passages), len(article)]
+    before, *parts = (inert(article[start:end]) for start, end in pairwise(edges))
+    return re.sub("\n{3,}", "\n\n", before + "".join(f"<{n}>{part}" for n, part in enumerate(parts, 1)))
 
 
 def source_list(report: Report) -> str:

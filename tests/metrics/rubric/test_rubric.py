@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import drb_async
 from drb_async import UsageError
 from drb_async.metrics.rubric.passages import numbered_text, passages_of
-from drb_async.records.reports import Report
 from tests.fakes.checklists import answer, own_task, set_up
 from tests.fakes.study import read_jsonl
 
@@ -58,6 +57,20 @@ def test_a_checklist_of_faults_alone_starts_at_one(study):
     faults = [{"criterion": "Swears.", "weight": -1}, {"criterion": "Lies.", "weight": -3}]
     results = study.evaluate(**set_up(study, [own_task(1, faults)], ash=[answer(1, "Swears.")]))
     assert values(results)["score"] == 0.75
+
+
+def test_text_that_no_reader_sees_earns_nothing(study):
+    rows = [answer(1, "<think>Gives the price.</think>", "<!-- Gives the price. --> Is polite.")]
+    results = study.evaluate(**set_up(study, [own_task(1, CHECKLIST)], ash=rows))
+    assert [one["evidence"] for one in results.criteria()] == ["", "", "Is polite."]
+
+
+def test_a_checklist_beside_a_report_is_not_ignored(study):
+    study.benchmark(1)
+    set_up(study, [], ash=[answer("a", "Is polite.") | {"checklist": CHECKLIST}])
+    with pytest.raises(UsageError, match="Pass this file as --tasks too"):
+        study.evaluate()
+    assert values(study.evaluate(tasks="reports/ash.jsonl"))["score"] == 0.25
 
 
 def test_a_missing_report_scores_0_in_the_groups_of_its_own_task(study):
@@ -208,4 +221,4 @@ def test_passages_hold_every_word_and_cannot_be_forged(parts):
         filter(str.isalnum, article)
     )
     assert all(end - start < 810 for start, end in passages)
-    assert numbered_text(Report("", "", "", article), passages).count("<") == len(passages)
+    assert numbered_text(article, passages).count("<") == len(passages)

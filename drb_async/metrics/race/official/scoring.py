@@ -86,7 +86,7 @@ def _in_order_of(names: Sequence[str], entries: Sequence[_Entry]) -> list[_Entry
     found: dict[int, _Entry] = {}
     for entry in entries:
         meant = _closest(_plain(entry.criterion), wanted)
-        # A rubric may have the same name twice. Those are taken in order.
+        # A task may have the same name twice. Those are taken in order.
         free = [place for place, name in enumerate(wanted) if name == meant and place not in found]
         if not free:
             raise ValueError(f"{entry.criterion[:60]!r} is scored twice, or is not one of the criteria")
