@@ -19,7 +19,8 @@ Implies = Callable[[Sequence[tuple[str, str]]], Awaitable[list[float]]]
 # The share of a line's terms that others must hold, and the model's certainty that they imply it. Taking a
 # line for a repeat lowers the score if it is grounded and raises it if not, so the second takes more proof.
 _GROUNDED, _NOT_GROUNDED = (0.2, 0.5), (0.6, 0.9)
-_LONGEST_LABEL = 8  # words
+_LONGEST_LABEL = 5  # words
+_MOST_JOINED = 6  # lines that one recap may draw on
 
 _SECTION_NUMBER = re.compile(
     r"^\W*(?:(?:Part|Section|Chapter|Step|Table|Figure) )?(?:\d\d?(?:\.\d\d?)*\b|.{1,3}、)"
@@ -30,7 +31,7 @@ _VERB = re.compile(
     re.IGNORECASE,
 )
 _NO_ASSERTION = re.compile(
-    r"(?:(?:This|The following|The next) (?:report|section|table|overview|analysis|review)|Below|Here) "
+    r"(?:(?:This|The following|The next) (?:report|section|table|overview|analysis|review)|(?:Below|Here) (?:is|are)) "
     r"|(?:I|We) (?:recommend|suggest|advise|propose|hope|will)\b|(?:Let me|Let's|Please|Consider) "
     r"|(?:[\w'-]+ ){1,5}(?:should|ought to) (?!have\b|be noted|know|note)"
     r"|(?:In my (?:opinion|view),?|(?:I|We) (?:think|feel|believe|find)(?: that)?) (?:\w+ ){1,5}"
@@ -38,8 +39,10 @@ _NO_ASSERTION = re.compile(
     r"|本(?:报告|文|节|章)|以下|下表|建议"
 )
 _FURTHER_CLAUSE = re.compile(
-    r"\b(?:that|which|who|because|since|as|after|given|how|why|when)\b|[:;] ?\w|因为|由于"
+    r"\b(?:that|which|who|because|since|as|after|given|how|why|when|where)\b|[:;] ?\w|因为|由于"
 )
+_MANY = re.compile(r"(?i)\b(?:dozens|hundreds|thousands|[mb]illions)\b")
+_PRESUPPOSES = re.compile(r"(?i)\b(?:that|did|why)\b|为什么|为何")
 
 
 def asserts_a_fact(candidate: Candidate) -> bool:
@@ -50,14 +53,16 @@ def asserts_a_fact(candidate: Candidate) -> bool:
     if is_title:
         text = _SECTION_NUMBER.sub("", text)
     kinds = {number.kind for number in numbers(text) if not number.spelled}
-    if candidate.kind == "row" or "amount" in kinds:
+    if candidate.kind == "row" or "amount" in kinds or _MANY.search(text):
         return True
     if text.endswith("?"):
-        return bool(kinds) or " that " in text
+        return bool(kinds or _PRESUPPOSES.search(text))
     if is_title:
         return bool(_VERB.search(text))
     opening = _NO_ASSERTION.match(text)
-    return not opening or bool(kinds or _FURTHER_CLAUSE.search(text, opening.end()))
+    if not opening:
+        return True
+    return bool(kinds or _FURTHER_CLAUSE.search(text, opening.end()) or _VERB.search(text, opening.end()))
 
 
 async def select(implies: Implies, found: Sequence[Candidate], outcomes: Sequence[Outcome]) -> Selection:
@@ -89,11 +94,15 @@ def _tests(
     for place in facts:
         line, grounded = found[place], outcomes[place] == "grounded"
         least = (_GROUNDED if grounded else _NOT_GROUNDED)[0] * len(own[place])
+        if grounded and any(map(str.isdigit, own[place])):
+            least = 1  # its numbers may be all that a translation shares
         near = closest(place, own[place])
-        groups = [[n] for n in near]
-        if near and len(rest := own[place] - own[near[0]]) > 1:
-            groups += [[near[0], n] for n in closest(place, rest)[:1]]
-        for others in groups:
+        joined: list[int] = []
+        rest = own[place]
+        while len(joined) < _MOST_JOINED and len(rest) > 1 and (best := closest(place, rest)):
+            joined.append(best[0])
+            rest = rest - own[best[0]]
+        for others in [*([n] for n in near), *([joined] if len(joined) > 1 else [])]:
             held = own[place] & set().union(*(own[n] for n in others))
             if len(held) >= least and has_numbers_of(line, [found[n] for n in others]):
                 yield place, others, (" ".join(found[n].text for n in others), line.text)
