@@ -18,7 +18,8 @@ Implies = Callable[[Sequence[tuple[str, str]]], Awaitable[list[float]]]
 
 # The share of a line's terms that others must hold, and the model's certainty that they imply it. Taking a
 # line for a repeat lowers the score if it is grounded and raises it if not, so the second takes more proof.
-_GROUNDED, _NOT_GROUNDED = (0.2, 0.5), (0.6, 0.9)
+_GROUNDED, _NOT_GROUNDED = (0.45, 0.8), (0.6, 0.9)
+_NEARLY_ALL = 0.8  # the model finds almost anything implied by a long premise, so that needs more
 _LONGEST_LABEL = 5  # words
 _MOST_JOINED = 6  # lines that one recap may draw on
 
@@ -31,7 +32,8 @@ _VERB = re.compile(
     re.IGNORECASE,
 )
 _NO_ASSERTION = re.compile(
-    r"(?:(?:This|The following|The next) (?:report|section|table|overview|analysis|review)|(?:Below|Here) (?:is|are)) "
+    r"(?:This|The following|The next) (?:report|section|table|overview|analysis|review) "
+    r"|(?:Below|Here) (?:is|are) "
     r"|(?:I|We) (?:recommend|suggest|advise|propose|hope|will)\b|(?:Let me|Let's|Please|Consider) "
     r"|(?:[\w'-]+ ){1,5}(?:should|ought to) (?!have\b|be noted|know|note)"
     r"|(?:In my (?:opinion|view),?|(?:I|We) (?:think|feel|believe|find)(?: that)?) (?:\w+ ){1,5}"
@@ -91,20 +93,31 @@ def _tests(
         rivals = (n for n in shared if outcomes[place] != "grounded" or outcomes[n] == "grounded")
         return sorted(rivals, key=lambda n: (-shared[n], n))[:2]
 
+    def joined(place: int) -> list[int]:
+        lines: list[int] = []
+        rest = own[place]
+        while len(lines) < _MOST_JOINED and (best := closest(place, rest)) and len(rest & own[best[0]]) > 1:
+            lines.append(best[0])
+            rest = rest - own[best[0]]
+        return lines if len(lines) > 1 and _share(own[place], own[place] - rest) >= _NEARLY_ALL else []
+
     for place in facts:
         line, grounded = found[place], outcomes[place] == "grounded"
-        least = (_GROUNDED if grounded else _NOT_GROUNDED)[0] * len(own[place])
-        if grounded and any(map(str.isdigit, own[place])):
-            least = 1  # its numbers may be all that a translation shares
-        near = closest(place, own[place])
-        joined: list[int] = []
-        rest = own[place]
-        while len(joined) < _MOST_JOINED and len(rest) > 1 and (best := closest(place, rest)):
-            joined.append(best[0])
-            rest = rest - own[best[0]]
-        for others in [*([n] for n in near), *([joined] if len(joined) > 1 else [])]:
-            held = own[place] & set().union(*(own[n] for n in others))
-            if len(held) >= least and has_numbers_of(line, [found[n] for n in others]):
-                yield place, others, (" ".join(found[n].text for n in others), line.text)
-                if grounded and len(others) == 1 and others[0] < place and 2 * len(held) >= len(own[place]):
-                    yield place, others, (line.text, found[others[0]].text)  # the same with filler added
+        least = (_GROUNDED if grounded else _NOT_GROUNDED)[0]
+        if grounded and any(number.kind != "month" and not number.spelled for number in numbers(line.text)):
+            least = 0  # its numbers, which must all agree, may be all that a translation shares
+        for n in closest(place, own[place]):
+            if _share(own[place], own[n]) >= least and has_numbers_of(line, [found[n]]):
+                yield place, [n], (found[n].text, line.text)
+                if (
+                    grounded
+                    and n < place
+                    and min(_share(own[n], own[place]), _share(own[place], own[n])) >= 0.5
+                ):
+                    yield place, [n], (line.text, found[n].text)  # the same with filler added
+        if (others := joined(place)) and has_numbers_of(line, [found[n] for n in others]):
+            yield place, others, (" ".join(found[n].text for n in others), line.text)
+
+
+def _share(wanted: set[str], held: set[str]) -> float:
+    return len(wanted & held) / len(wanted)
