@@ -30,7 +30,7 @@ class Settings:
     out: Path = Path("results")
     """The folder for run.db and all outputs."""
     metrics: tuple[str, ...] | None = None
-    """Any of race, rubric, fact, audit and your own MODULE:NAME. Default: all that tasks and judges allow."""
+    """Of race, rubric, fact, audit, grounding and your MODULE:NAME. Default: all that can be judged."""
 
     id_field: str | None = None
     """The field that holds a report's id."""
