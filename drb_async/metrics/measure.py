@@ -44,6 +44,7 @@ class Figure(Struct, frozen=True, kw_only=True):
     shown: Literal["always", "if missing", "if under 1"] = "always"
     main: bool = False  # also given by language and by topic
     watched: bool = False  # like a fall in the headline, a fall in it makes `compare` say "worse"
+    ranked: bool = False  # besides the headline, it has places and ties of its own
     signed: bool = False  # a "mean" whose scores may fall below 0
     per_report: bool = True  # false if for one report it repeats another figure
 

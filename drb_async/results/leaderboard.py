@@ -163,6 +163,11 @@ def _details(summary: Summary, board: Board, measure: str) -> Iterator[Table]:
     if ranking.tasks:
         tasks = {agent: standing.ranked_tasks for agent, standing in standings.items()}
         yield every_figure("every figure", {agent: s.figures for agent, s in standings.items()})
+    ranked = [n for n in figures if all(n in standing.places for standing in standings.values())]
+    if ranked and len(standings) > 1:
+        lines = ((agent, *(_place(standings, agent, n) for n in ranked)) for agent in standings)
+        about = "In brackets: the places whose agents cannot be told apart from this one on that figure."
+        yield table(titled("places"), ("Agent", *(figures[n].title for n in ranked)), lines, [about])
     if any(standing.judged != standing.figures for standing in standings.values()):
         tasks = {agent: standing.tasks for agent, standing in standings.items()}
         yield every_figure(
@@ -172,6 +177,12 @@ def _details(summary: Summary, board: Board, measure: str) -> Iterator[Table]:
         groups = {agent: getattr(standing, f"by_{kind}") for agent, standing in standings.items()}
         if len(next(iter(groups.values()))) > 1:
             yield _breakdown(titled(f"{figures[name].title} by {kind}"), kind, groups, name, figures[name])
+
+
+def _place(standings: dict[str, Standing], agent: str, figure: str) -> str:
+    own = standings[agent].places[figure]
+    tied = _places([standings[one].places[figure].rank for one in (agent, *own.tied_with)])
+    return f"{own.rank} ({tied})" if tied else str(own.rank)
 
 
 def _breakdown(title: str, kind: str, of: dict[str, dict[str, Figures]], name: str, figure: Figure) -> Table:

@@ -8,8 +8,8 @@ from itertools import combinations
 from msgspec import Struct
 
 from drb_async.metrics.measure import Measure, Missing, Run, Tally
-from drb_async.results.records import Figures, Gap, Noise, Ranking, Standing
-from drb_async.results.statistics import Sample, differences, estimates, resample
+from drb_async.results.records import Figures, Gap, Noise, Place, Ranking, Standing
+from drb_async.results.statistics import Sample, differences, estimate, estimates, resample
 
 
 class Sheet(Struct, frozen=True):
@@ -103,7 +103,8 @@ def rank(
     values = {agent: v for agent, own in figures.items() if (v := own[measure.headline].value) is not None}
     order = sorted(values, key=lambda agent: -values[agent])
     gaps = tuple(corrected(_gaps({agent: samples[agent][measure.headline] for agent in order})))
-    ties = {frozenset((gap.ahead, gap.behind)) for gap in gaps if not gap.difference.significant}
+    overall = _places(values, gaps)
+    further = {name: _further_places(samples, name) for name, one in measure.figures.items() if one.ranked}
     by_language = _breakdown(sheet, common, lambda task: run.tasks[task].language)
     by_topic = _breakdown(sheet, common, lambda task: run.tasks[task].topic)
     unfinished = {agent: why_unfinished(run, sheet, agent) for agent in sheet.cells}
@@ -117,8 +118,9 @@ def rank(
             missing=sum(isinstance(cells[task], Missing) for task in common),
             unfinished=dict(sorted(Counter(unfinished[agent].values()).items())),
             unselected=len(sheet.unselected[agent]),
-            rank=1 + sum(value > values[agent] for value in values.values()) if agent in values else None,
-            tied_with=tuple(other for other in order if frozenset((agent, other)) in ties),
+            rank=overall[agent].rank if agent in overall else None,
+            tied_with=overall[agent].tied_with if agent in overall else (),
+            places={name: places[agent] for name, places in further.items() if agent in places},
             figures=figures[agent],
             judged=figures[agent] if judged == common else estimates(resample(own, measure.figures)[agent]),
             by_language=by_language[agent],
@@ -138,6 +140,23 @@ def rank(
         order=tuple(order),
         gaps=gaps,
     ), standings
+
+
+def _places(values: Mapping[str, float], gaps: Iterable[Gap]) -> dict[str, Place]:
+    order = sorted(values, key=lambda agent: -values[agent])
+    ties = {frozenset((gap.ahead, gap.behind)) for gap in gaps if not gap.difference.significant}
+    return {
+        agent: Place(
+            1 + sum(value > values[agent] for value in values.values()),
+            tuple(other for other in order if frozenset((agent, other)) in ties),
+        )
+        for agent in order
+    }
+
+
+def _further_places(samples: Mapping[str, Mapping[str, Sample]], name: str) -> dict[str, Place]:
+    values = {agent: v for agent, own in samples.items() if (v := estimate(own[name]).value) is not None}
+    return _places(values, _gaps({agent: samples[agent][name] for agent in values}))
 
 
 def _gaps(in_order: Mapping[str, Sample]) -> tuple[Gap, ...]:

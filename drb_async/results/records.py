@@ -83,6 +83,11 @@ class Noise(Struct, frozen=True):
     deviation: float
 
 
+class Place(Struct, frozen=True):
+    rank: int
+    tied_with: tuple[str, ...]
+
+
 class Standing(Struct, frozen=True):
     """One agent on one measure."""
 
@@ -93,6 +98,7 @@ class Standing(Struct, frozen=True):
     unselected: int = 0  # tasks that no command has asked of this agent
     rank: int | None = None  # by the headline figure alone; `tied_with` says how much that means
     tied_with: tuple[str, ...] = ()
+    places: dict[str, Place] = {}  # on the further figures that are ranked
     figures: Figures = {}  # over the ranked tasks
     judged: Figures = {}  # over its own judged tasks, as in the official files
     by_language: dict[str, Figures] = {}  # the main figures, over the ranked tasks

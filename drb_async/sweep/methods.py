@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from drb_async.benchmarks import DRB, Progress, checkout_of, suites_in_use
 from drb_async.errors import UsageError
-from drb_async.judges.models import KEYS_IN_WORDS, default_model, describe, parse_model
+from drb_async.judges.models import KEYS_IN_WORDS, default_model, describe, origin, parse_model
 from drb_async.judges.providers import provider_of
 from drb_async.metrics.combined import Combined
 from drb_async.metrics.context import Setup
@@ -177,11 +177,13 @@ def _judge(
     earlier = old.judge if old else None if spec else _reused_judge(settings, family)
     if earlier and (spec is None or str(parse_model(spec, None, family.size, settings)) == str(earlier)):
         return parse_model(str(earlier), effort or earlier.effort, family.size, settings)
+    own = family.own_judge(suites)
     if spec:
+        if own and origin(parse_model(spec, None, family.size, settings)) == str(own):
+            effort = effort or own.effort
         return parse_model(spec, effort, family.size, settings)
     if family.borrows:
         lender = partial(_judge, FAMILIES[family.borrows], settings, stored, suites)
-        own = family.own_judge(suites)
         usable = own and (provider_of(own, settings).key() or (as_if_keyed and not lender(False)))
         judge = own if usable else lender(as_if_keyed)
         return judge and parse_model(str(judge), effort or judge.effort, family.size, settings)

@@ -94,6 +94,12 @@ def test_three_benchmarks_share_an_out_and_each_has_its_own_formula(study):
 def test_the_judge_is_the_benchmarks_own_if_its_key_is_set_and_else_races(study, monkeypatch):
     options = set_up(study, [draco_row(1)], ash=[answer("uuid-1", prompt=draco_row(1)["problem"])])
     assert "gemini-3.1-pro-preview at low" in drb_async.plan(**options).judges["rubric"]
+    named = drb_async.plan(
+        **options,
+        rubric_judge="openrouter:google/gemini-3.1-pro-preview",
+        price=["google/gemini-3.1-pro-preview=2/12"],
+    )
+    assert "at low effort" in named.judges["rubric"]
     monkeypatch.delenv("GEMINI_API_KEY")
     assert "gpt-5.4 at medium" in drb_async.plan(**options, race_judge="openai:gpt-5.4").judges["rubric"]
 

@@ -41,6 +41,7 @@ class RubricMeasure(Measure):
                 heading="Pass",
                 meaning="criteria met and faults avoided, whatever their weights",
                 ratios=(Ratio("pass_rate"),),
+                ranked=True,
                 unit="mean",
                 main=True,
             ),
@@ -69,7 +70,7 @@ class RubricMeasure(Measure):
             self.figures["leaks"] = Figure(
                 title="Leaks",
                 heading="Leaks",
-                meaning="cited pages a report that are a blocked source or the benchmark's own data",
+                meaning="a report's citations of a blocked source or of the benchmark itself, on average",
                 ratios=(Ratio("leaks", "answered"),),
                 unit="count",
                 places=2,
@@ -137,6 +138,7 @@ def _groups(names: Iterable[str], *, signed: bool) -> dict[str, Figure]:
             heading=headings[key] if len(titles) <= _MOST_COLUMNS else "",
             meaning=f"the score on the group {title}",
             ratios=(Ratio(key, f"tasks {key}"),),
+            ranked=True,
             unit="mean",
             signed=signed,
         )

@@ -53,6 +53,17 @@ def test_the_score_its_groups_and_each_verdicts_place(study):
     ]
 
 
+def test_each_group_has_places_and_ties_of_its_own(study):
+    ids, lines = range(8), {"ash": ["Is polite."], "birch": ["Is polite.", "Gives the price."]}
+    reports = {agent: [answer(id, *own) for id in ids] for agent, own in lines.items()}
+    results = study.evaluate(**set_up(study, [own_task(id, CHECKLIST) for id in ids], **reports))
+    places = {
+        name: (one.rank, one.tied_with) for name, one in results.summary.agents["ash"].rubric.places.items()
+    }
+    assert places == {"pass_rate": (2, ()), "group_facts": (2, ()), "group_tone": (1, ("birch",))}
+    assert "Rubric: places" in (study.out / "leaderboard.md").read_text("utf-8")
+
+
 def test_a_checklist_of_faults_alone_starts_at_one(study):
     faults = [{"criterion": "Swears.", "weight": -1}, {"criterion": "Lies.", "weight": -3}]
     results = study.evaluate(**set_up(study, [own_task(1, faults)], ash=[answer(1, "Swears.")]))
