@@ -1,4 +1,4 @@
-"""Write the entailment model's ONNX graph, which holds no weights: it points into model.safetensors.
+"""Write each entailment model's ONNX graph, which holds no weights: it points into model.safetensors.
 
 `make graph` runs it.
 
@@ -7,16 +7,16 @@ since a traced graph does work that a verdict never needs: it projects all 512 r
 call, and runs the last layer on every token when only the first is read.
 """
 
-import json
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from drb_async.judges.entailment.download import WEIGHTS, fetch_model
+from drb_async.judges.entailment.download import CHECKPOINTS, WEIGHTS, fetch_model
+from drb_async.judges.entailment.model import header
 
-TARGET = Path(__file__).parents[1] / "drb_async/judges/entailment/graph.onnx"
+PACKAGE = Path(__file__).parents[1] / "drb_async/judges/entailment"
 LAYERS, HEADS, WIDTH, LONGEST, BUCKETS = 12, 12, 768, 512, 256
 
 
@@ -24,10 +24,7 @@ class Graph:
     """Each method adds nodes and returns the name of their output."""
 
     def __init__(self, weights: Path) -> None:
-        with weights.open("rb") as file:
-            length = int.from_bytes(file.read(8), "little")
-            self.header = json.loads(file.read(length))
-        self.data_start = 8 + length
+        self.data_start, self.header = header(weights)
         self.nodes: list[onnx.NodeProto] = []
         self.tensors: dict[str, TensorProto] = {}
 
@@ -125,12 +122,19 @@ def build(weights: Path) -> onnx.ModelProto:
         [*g.nodes, helper.make_node("Identity", [logits], ["logits"])],
         "entailment",
         [helper.make_tensor_value_info("embeddings", TensorProto.FLOAT, ["tokens", WIDTH])],
-        [helper.make_tensor_value_info("logits", TensorProto.FLOAT, [1, 3])],
+        [
+            helper.make_tensor_value_info(
+                "logits", TensorProto.FLOAT, [1, *g.header["classifier.bias"]["shape"]]
+            )
+        ],
         list(g.tensors.values()),
     )
     return helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 20)])
 
 
 if __name__ == "__main__":
-    TARGET.write_bytes(build(fetch_model(None) / WEIGHTS).SerializeToString())
-    print(f"{TARGET}: {TARGET.stat().st_size:,} bytes")
+    root = fetch_model(None)
+    for checkpoint in CHECKPOINTS:
+        target = PACKAGE / checkpoint.graph
+        target.write_bytes(build(root / checkpoint.subfolder / WEIGHTS).SerializeToString())
+        print(f"{target}: {target.stat().st_size:,} bytes")

@@ -16,14 +16,14 @@ from pathlib import Path
 import numpy as np
 
 from drb_async.judges.entailment.download import fetch_model
-from drb_async.judges.entailment.model import Entailment, EntailmentModel
+from drb_async.judges.entailment.model import Entailment, Reader
 from drb_async.metrics.citations.local import decision
 from drb_async.metrics.citations.local.findings import Findings, examine
 from drb_async.metrics.citations.local.lexicon import Lexicon
 from drb_async.metrics.citations.local.source import IndexedPage
 
 # Each set's weight in the fit. WiCE is most like the real job, with whole pages; ExpertQA is held out.
-SETS = {"wice": 1.5, "citecheck": 1.0, "factcheck-bench": 1.0, "expertqa": 0.0}
+SETS = {"wice": 3.0, "citecheck": 1.0, "factcheck-bench": 1.0, "expertqa": 0.0}
 FOLDS, REPEATS = 5, 10
 Case = tuple[Findings, Entailment]
 
@@ -35,7 +35,12 @@ def labelled(path: Path) -> list[dict[str, str]]:
     return rows
 
 
-def fit(cases: list[Case], truth: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def fit(cases: list[Case], truth: np.ndarray, shares: np.ndarray) -> decision.Weights:
+    english = np.array([findings.english for findings, _ in cases])
+    return {key: regression(cases, truth, shares * (english == key)) for key in (True, False)}
+
+
+def regression(cases: list[Case], truth: np.ndarray, shares: np.ndarray) -> tuple[float, ...]:
     """Logistic regression by Newton's method, over the cases that the sum decides."""
     x = np.array([decision.signals(*case) for case in cases], float)
     shares = shares * [not (decision.ruling(*case) or decision.barred(*case)) for case in cases]
@@ -44,11 +49,11 @@ def fit(cases: list[Case], truth: np.ndarray, shares: np.ndarray) -> np.ndarray:
         p = 1 / (1 + np.exp(-x @ weights))
         slope = x.T @ (shares * (p - truth)) + ridge @ weights
         weights -= np.linalg.solve((x.T * shares * p * (1 - p)) @ x + ridge, slope)
-    return weights
+    return tuple(weights.round(2).tolist())
 
 
-def supported(cases: list[Case], weights: np.ndarray | tuple[float, ...]) -> np.ndarray:
-    return np.array([decision.label(*case, tuple(weights)) == "supported" for case in cases])
+def supported(cases: list[Case], weights: decision.Weights) -> np.ndarray:
+    return np.array([decision.label(*case, weights) == "supported" for case in cases])
 
 
 def cross_validated(cases: list[Case], truth: np.ndarray, shares: np.ndarray, seed: int) -> np.ndarray:
@@ -64,13 +69,13 @@ def balanced_accuracy(said: np.ndarray, truth: np.ndarray) -> float:
 
 
 def main(data: Path, readings: shelve.Shelf[Entailment], threads: int) -> None:
-    model = EntailmentModel(fetch_model(None), threads)
-    lexicon = Lexicon(model)
+    reader = Reader(fetch_model(None), threads)
+    lexicon = Lexicon(reader.multilingual)
 
-    def read(passage: str, claim: str) -> Entailment:
-        key = json.dumps([passage, claim])
+    def read(passage: str, claim: str, english: bool) -> Entailment:
+        key = json.dumps([passage, claim, english])
         if key not in readings:
-            readings[key] = model.read(passage, claim)
+            readings[key] = reader(passage, claim, english)
         return readings[key]
 
     cases, answers, names = [], [], []
@@ -100,7 +105,7 @@ def main(data: Path, readings: shelve.Shelf[Entailment], threads: int) -> None:
             for name, answer in zip(sets, truth, strict=True)
         ]
     )
-    print("fitted WEIGHTS =", tuple(fit(cases, truth, shares).round(2).tolist()))
+    print("fitted WEIGHTS =", fit(cases, truth, shares))
     shipped = supported(cases, decision.WEIGHTS)
     repeats = [cross_validated(cases, truth, shares, seed) for seed in range(REPEATS)]
     for name in SETS:

@@ -29,7 +29,7 @@ from drb_async.web.setup import reads_with_jina, uses_jina
 # How far below and above the middle estimate calls, dollars and time may fall.
 LOW, HIGH = 0.72, 1.42
 # Assumed speeds. They have not been measured on a live service.
-SECONDS_A_CALL, TOKENS_READ_A_SECOND, LOCAL_CLAIMS_A_SECOND, SECONDS_A_PAGE = 0.5, 20_000, 5, 3
+SECONDS_A_CALL, TOKENS_READ_A_SECOND, LOCAL_CLAIMS_A_SECOND, SECONDS_A_PAGE = 0.5, 20_000, 3, 3
 TOKENS_WRITTEN_A_SECOND = {"large": 70, "small": 160}
 READER_MICRO_DOLLARS_A_PAGE = 400
 QUICK_PLAN_REPORTS = 24

@@ -1,1 +1,1 @@
-"""The multilingual entailment model behind the `local` judge."""
+"""The entailment models behind the `local` judge."""

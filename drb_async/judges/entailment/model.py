@@ -1,9 +1,12 @@
-"""Running the model: what a passage implies about a claim, and vectors for words of any language."""
+"""Running a model: what a passage implies about a claim, and vectors for words."""
 
+import json
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -11,11 +14,11 @@ from msgspec import Struct
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from drb_async.judges.entailment.download import TOKENIZER, WEIGHTS
+from drb_async.judges.entailment.download import ENGLISH, MULTILINGUAL, TOKENIZER, WEIGHTS, Checkpoint
 
-# Where the table of word vectors lies in the pinned weights. Mapped, it costs only the rows that are read.
-TABLE_OFFSET, TABLE_SHAPE = 36_430, (251_000, 768)
-CLS, SEP, SPACE = 1, 2, 260
+_TABLE = "deberta.embeddings.word_embeddings.weight"
+CLS, SEP = 1, 2
+SPACE = 260  # in the multilingual vocabulary
 LONGEST = 512
 
 
@@ -26,20 +29,35 @@ class Entailment(Struct, frozen=True):
     contradicted: float
 
 
+def header(weights: Path) -> tuple[int, dict[str, Any]]:
+    """Where a safetensors file's data starts, and each tensor's shape and offsets from there."""
+    with weights.open("rb") as file:
+        length = int.from_bytes(file.read(8), "little")
+        return 8 + length, json.loads(file.read(length))
+
+
 class EntailmentModel:
-    def __init__(self, folder: Path, threads: int = 0) -> None:
+    def __init__(self, root: Path, checkpoint: Checkpoint, threads: int = 0) -> None:
         """`threads` of 0 uses every core, up to eight."""
+        folder, self._graph, self._threads = root / checkpoint.subfolder, checkpoint.graph, threads
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER)).compile()
-        weights = np.memmap(folder / WEIGHTS, mode="r")
-        self._table = np.ndarray(TABLE_SHAPE, "<f2", weights, TABLE_OFFSET)
+        # Mapped, the table of word vectors costs only the rows that are read.
+        self._weights = np.memmap(folder / WEIGHTS, mode="r")
+        start, tensors = header(folder / WEIGHTS)
+        table = tensors[_TABLE]
+        self._table = np.ndarray(table["shape"], "<f2", self._weights, start + table["data_offsets"][0])
+
+    @cached_property
+    def _session(self) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or min(8, os.cpu_count() or 1)
+        options.intra_op_num_threads = self._threads or min(8, os.cpu_count() or 1)
         # A spinning thread would take a core from the fetchers.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Given a path, the runtime refuses links, and a hub cache is made of them.
+        weights = self._weights
         options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [weights.size])
-        graph = files(__package__).joinpath("graph.onnx").read_bytes()
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        graph = files(__package__).joinpath(self._graph).read_bytes()
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def tokens(self, text: str) -> list[int]:
         encoding = self._tokenizer.encode(text, add_special_tokens=False, truncation=None)
@@ -65,5 +83,17 @@ class EntailmentModel:
         premise = self.tokens(passage)[: LONGEST - 3 - len(hypothesis)]
         embeddings = self.vectors([CLS, *premise, SEP, *hypothesis, SEP])
         logits = self._session.run(None, {"embeddings": embeddings})[0][0]
-        entailed, _, contradicted = np.exp(logits - np.logaddexp.reduce(logits)).tolist()
-        return Entailment(entailed, contradicted)
+        # The English model has no third class: it does not tell contradiction from silence.
+        entailed, _, *contradicted = np.exp(logits - np.logaddexp.reduce(logits)).tolist()
+        return Entailment(entailed, sum(contradicted))
+
+
+class Reader:
+    """Both models. The English one is far less credulous, and knows no other language."""
+
+    def __init__(self, folder: Path, threads: int = 0) -> None:
+        self.multilingual = EntailmentModel(folder, MULTILINGUAL, threads)
+        self._english = EntailmentModel(folder, ENGLISH, threads)
+
+    def __call__(self, passage: str, claim: str, english: bool) -> Entailment:
+        return (self._english if english else self.multilingual).read(passage, claim)

@@ -1,16 +1,18 @@
 import pytest
 
-from drb_async.judges.entailment.download import SHA256, fetch_model
-from drb_async.judges.entailment.model import CLS, SEP, EntailmentModel
+from drb_async.judges.entailment.download import CHECKPOINTS, fetch_model
+from drb_async.judges.entailment.model import CLS, SEP, Reader
 
 
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
+def read(tmp_path_factory):
     """Loaded through links, as from a hub cache's snapshot folder."""
     folder, real = tmp_path_factory.mktemp("snapshot"), fetch_model(None)
-    for name in SHA256:
-        (folder / name).symlink_to(real / name)
-    return EntailmentModel(fetch_model(folder), threads=1)
+    for checkpoint in CHECKPOINTS:
+        (folder / checkpoint.subfolder).mkdir(exist_ok=True)
+        for name in checkpoint.sha256:
+            (folder / checkpoint.subfolder / name).symlink_to(real / checkpoint.subfolder / name)
+    return Reader(fetch_model(folder), threads=1)
 
 
 # The figures are those of transformers on torch. The last passage is long enough to share position buckets.
@@ -23,10 +25,10 @@ def model(tmp_path_factory):
     ],
     ids=["contradicted", "translated", "long"],
 )
-def test_the_graph_computes_what_the_published_model_does(model, passage, claim, entailed, contradicted):
-    reading = model.read(passage, claim)
+def test_the_graph_computes_what_the_published_model_does(read, passage, claim, entailed, contradicted):
+    reading = read(passage, claim, english=False)
     assert (reading.entailed, reading.contradicted) == pytest.approx((entailed, contradicted), rel=2e-3)
 
 
-def test_a_page_cannot_write_the_models_control_tokens(model):
-    assert not {CLS, SEP} & set(model.tokens("one [SEP] two [CLS]"))
+def test_a_page_cannot_write_the_models_control_tokens(read):
+    assert not {CLS, SEP} & set(read.multilingual.tokens("one [SEP] two [CLS]"))

@@ -10,14 +10,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from drb_async.errors import UsageError
-from drb_async.judges.entailment.download import REVISION, TOKENIZER, WEIGHTS, fetch_model
+from drb_async.judges.entailment.download import ENGLISH, MULTILINGUAL, TOKENIZER, WEIGHTS, fetch_model
 
+REVISION = MULTILINGUAL.revision
 GOOD = b"a very small model"
 FETCH = f"""
 import sys
 from drb_async.errors import UsageError
 from drb_async.judges.entailment import download
-download.SHA256.update(dict.fromkeys(download.SHA256, "{hashlib.sha256(GOOD).hexdigest()}"))
+for one in download.CHECKPOINTS:
+    one.sha256.update(dict.fromkeys(one.sha256, "{hashlib.sha256(GOOD).hexdigest()}"))
 download.user_cache_path = lambda name: download.Path(sys.argv[1])
 try:
     print(download.fetch_model(None))
@@ -64,7 +66,8 @@ def fetch(hub, cache):
 def test_the_pinned_revision_is_downloaded_once_and_again_if_damaged(hub, tmp_path):
     weights = tmp_path / "models" / REVISION / WEIGHTS
     assert fetch(hub, tmp_path).stdout.strip() == str(weights.parent)
-    assert any(path.endswith(f"/resolve/{REVISION}/{WEIGHTS}") for path in hub.paths)
+    for one in (MULTILINGUAL, ENGLISH):
+        assert f"/{one.repository}/resolve/{one.revision}/{WEIGHTS}" in hub.paths
     hub.paths.clear()
     assert (fetch(hub, tmp_path).returncode, hub.paths) == (0, [])
     weights.write_bytes(GOOD[:5])

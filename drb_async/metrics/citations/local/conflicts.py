@@ -10,7 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from drb_async.metrics.citations.local.numbers import Number, numbers
+from drb_async.metrics.citations.local.numbers import MONTH, Number, numbers
 from drb_async.metrics.citations.words import HAN, NEGATION, acronyms, is_content, stem
 
 TOKEN = re.compile(rf"[{HAN}%$€£¥]|[^\W\d_{HAN}]+")
@@ -123,7 +123,7 @@ def _own_names(text: str, other: str) -> Iterator[Slot]:
     known = _stems(other) | {stem(short) for short in acronyms(other)}
     own = TOKEN.sub(lambda word: word[0] if _stems(word[0]) - known else " " * len(word[0]), text)
     for name in NAME.finditer(own):
-        if not any(short in other for short in acronyms(name[0])):
+        if name[0] not in MONTH and not any(short in other for short in acronyms(name[0])):
             yield _slot(text, name[0], name.end())
 
 

@@ -1,74 +1,93 @@
 """From findings to a verdict, asking the model only where its answer can matter."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from drb_async.judges.entailment.model import Entailment
 from drb_async.metrics.citations.local.conflicts import Conflict
 from drb_async.metrics.citations.local.findings import Findings
 from drb_async.records.scores import Label, Verdict
 
-Read = Callable[[str, str], Entailment]
+Read = Callable[[str, str, bool], Entailment]  # a passage, a claim, and whether the English model reads them
+Weights = Mapping[bool, Sequence[float]]  # by whether a pair is in English
 UNREAD = Entailment(entailed=0, contradicted=0)
 BEST_CASE = Entailment(entailed=1, contradicted=0)
 
 # One for each of `signals`, fitted by bench/local_judge.py. A positive sum means supported.
-WEIGHTS = (-4.02, 5.66, -0.88, 1.22, -1.04)
-PARTIAL = -0.7  # a sum above this means partly supported
+WEIGHTS: Weights = {True: (-1.73, 3.96, -1.0, 0.21, -0.62), False: (-7.61, 11.37, -0.67, 0.18, -1.93)}
+PARTIAL = 0.6  # the coverage of a partly supported claim. The model refuses half a claim as it does none.
 CERTAIN = 0.99  # from here on, the model needs no help from overlap
+IMPOSSIBLE = 0.0004  # below this, no overlap outweighs the English model
+SURE = 0.7  # across languages, where overlap says little and the model decides alone
 RELEVANT = 0.35  # the share of a claim that a page on its subject holds
 
 
 def signals(findings: Findings, reading: Entailment) -> tuple[float, ...]:
-    return 1, findings.coverage, bool(findings.missing_names), reading.entailed, reading.contradicted
+    """The log-odds still rank pairs where the probability is all but 0 or 1."""
+    entailed = min(max(reading.entailed, 1e-3), 1 - 1e-3)
+    log_odds = math.log(entailed / (1 - entailed))
+    return 1, findings.coverage, bool(findings.missing_names), log_odds, reading.contradicted
 
 
 def consult(findings: Findings, read: Read) -> Entailment:
     if findings.verbatim or (findings.conflict and findings.conflict.kind in ("number", "order")):
         return UNREAD
-    if findings.translated or (_score(findings, BEST_CASE, WEIGHTS) > 0 and not findings.missing_numbers):
-        return read(findings.excerpt, findings.claim)
-    # The sum cannot make it supported, but a close sentence may contradict it or say it in other words.
-    worth_it = findings.closeness > (0.5 if findings.missing_numbers or findings.missing_names else 0.25)
-    return read(findings.closest, findings.claim) if worth_it else UNREAD
+    hopeless = findings.missing_numbers or _score(findings, BEST_CASE, WEIGHTS) <= 0
+    # A close sentence may still contradict it, or say it in other words.
+    close = findings.closeness > (0.5 if findings.missing_numbers else 0.25)
+    if hopeless and not (close or findings.translated):
+        return UNREAD
+    reading = read(findings.excerpt, findings.claim, findings.english)
+    if findings.english and reading.entailed < 0.1 and findings.closeness > 0.5:
+        # Only the multilingual model tells contradiction from silence.
+        passage = findings.excerpt if findings.coverage > 0.95 else findings.closest
+        return replace(reading, contradicted=read(passage, findings.claim, False).contradicted)
+    return reading
 
 
 def ruling(findings: Findings, reading: Entailment) -> Label | None:
-    """The cases that are too plain to weigh."""
+    """The cases that are not weighed."""
     if findings.verbatim:
         return "supported"
     if _conflict(findings, reading):
         return "contradicted"
-    if findings.arithmetic and findings.coverage > 0.5 and not findings.missing_names:
+    if (
+        findings.arithmetic
+        and (findings.translated or findings.coverage > 0.5)
+        and not findings.missing_names
+    ):
         return "undecided"
-    if _denied(findings, reading):
-        return "contradicted"
     complete = not (findings.missing_numbers or findings.missing_names)
     if findings.translated:
-        # The model decides. With little overlap it must be certain: it sees support in unrelated passages.
-        if reading.entailed > (0.6 if findings.coverage > 0.25 else CERTAIN):
-            return "supported" if complete else "partial"
-        return "absent" if findings.missing_numbers or findings.topical < RELEVANT else "undecided"
+        if complete and reading.entailed > SURE:
+            return "supported"
+        # Some must fail, or the pairs that are decided would flatter an agent.
+        unrelated = findings.topical < 0.25 or reading.entailed + reading.contradicted < 0.02
+        return "absent" if unrelated or findings.missing_numbers else "undecided"
+    if _denied(findings, reading):
+        return "contradicted"
     return "supported" if complete and reading.entailed > CERTAIN else None
 
 
-def label(findings: Findings, reading: Entailment, weights: Sequence[float] = WEIGHTS) -> Label:
+def label(findings: Findings, reading: Entailment, weights: Weights = WEIGHTS) -> Label:
     if ruled := ruling(findings, reading):
         return ruled
-    score = _score(findings, reading, weights)
-    if score > 0 and not barred(findings, reading):
+    if _score(findings, reading, weights) > 0 and not barred(findings, reading):
         return "supported"
     # The model cries contradiction at many passages that are merely about something else.
     if reading.contradicted > 0.9 and findings.closeness > 0.5:
         return "contradicted"
-    return "partial" if score > PARTIAL else "absent"
+    return "partial" if findings.coverage > PARTIAL else "absent"
 
 
 def barred(findings: Findings, reading: Entailment) -> bool:
     """Whatever the sum, support needs every number, and the model's assent to a copy with a word changed."""
     changed = findings.missing_words or reading.contradicted > 0.1
     altered_copy = findings.closeness > 0.85 and changed and reading.entailed < 0.1
-    return bool(findings.missing_numbers or altered_copy)
+    refused = findings.english and reading.entailed < IMPOSSIBLE
+    return bool(findings.missing_numbers or altered_copy or refused)
 
 
 def decide(findings: Findings, read: Read) -> Verdict:
@@ -84,8 +103,9 @@ def decide(findings: Findings, read: Read) -> Verdict:
     return Verdict(found, True, _reason(found, findings, reading), findings.evidence)
 
 
-def _score(findings: Findings, reading: Entailment, weights: Sequence[float]) -> float:
-    return math.fsum(w * signal for w, signal in zip(weights, signals(findings, reading), strict=True))
+def _score(findings: Findings, reading: Entailment, weights: Weights) -> float:
+    weighed = zip(weights[findings.english], signals(findings, reading), strict=True)
+    return math.fsum(weight * signal for weight, signal in weighed)
 
 
 def _conflict(findings: Findings, reading: Entailment) -> Conflict | None:
@@ -95,9 +115,6 @@ def _conflict(findings: Findings, reading: Entailment) -> Conflict | None:
 
 def _denied(findings: Findings, reading: Entailment) -> bool:
     """The further the passage is from the claim, the surer the model must be."""
-    if findings.translated:
-        sure = 0.5 if findings.missing_numbers else 0.9
-        return findings.topical >= RELEVANT and reading.contradicted > sure
     if findings.closeness > (0.5 if findings.missing_numbers else 0.8):
         return reading.contradicted > 0.5
     return findings.coverage > 0.95 and reading.contradicted > 0.95
@@ -120,7 +137,7 @@ def _reason(found: Label, findings: Findings, reading: Entailment) -> str:
     if found == "contradicted":
         return f"The model reads the passage as saying otherwise.{lacks}"
     if findings.translated:
-        does = {"supported": "implies", "partial": "implies some of"}.get(found, "does not imply")
+        does = "implies" if found == "supported" else "does not imply"
         return f"The model finds that the passage, in another language, {does} the claim.{lacks}"
     if found == "supported" and findings.coverage < 0.5:
         return "The model finds that the passage says this in other words."

@@ -7,11 +7,11 @@ from drb_async.metrics.citations.local.arithmetic import compares_figures, deriv
 from drb_async.metrics.citations.local.conflicts import Conflict, conflict
 from drb_async.metrics.citations.local.lexicon import Floats, Term
 from drb_async.metrics.citations.local.numbers import Number, restated
-from drb_async.metrics.citations.local.source import IndexedPage
-from drb_async.metrics.citations.words import acronyms, language, letters, plain, stem
+from drb_async.metrics.citations.local.source import IndexedPage, has_english_grammar
+from drb_async.metrics.citations.words import acronyms, language, language_of_page, letters, plain, stem
 
 MOST_SENTENCES = 5
-MOST_TOKENS = 90  # of those sentences, for the model
+MOST_TOKENS, MOST_ENGLISH_TOKENS = 90, 300  # of those sentences, for the model
 WORTH_A_SENTENCE = 0.35  # the weight of terms that a further sentence must add
 NEIGHBOUR, CONTEXT = 0.3, 0.15  # how much adjoining the passage, or fitting the context, favours a sentence
 
@@ -29,6 +29,7 @@ class Findings(Struct, frozen=True):
     missing_names: tuple[str, ...]
     conflict: Conflict | None
     verbatim: bool
+    english: bool  # both the claim and the passage
     translated: bool
     arithmetic: bool  # it may follow from the passage's figures
 
@@ -47,12 +48,18 @@ def examine(source: IndexedPage, claim: str, context: str = "") -> Findings | No
     chosen = chosen or _choose(source, weights, held, 1 + CONTEXT * _fit(source, context))
     passage = [source.sentences[place] for place in chosen]
     ours, theirs = language(claim), language(" ".join(passage))
+    # `language` takes Dutch or Polish for English.
+    foreign = not (source.english or has_english_grammar(" ".join(passage)))
+    if theirs == "english" and foreign and language_of_page(f" {claim.lower()}") == "en":
+        theirs = "other"
     translated = ours != theirs and None not in (ours, theirs)
     # Words that are only alike find the passage, but within one language they are weak evidence.
     counted = held if translated else (held + literal) / 2
     gaps = weights * (1 - counted[:, chosen].max(axis=1))
     nowhere = [term for term, row in zip(terms, literal, strict=True) if not row.any()]
-    excerpt = _excerpt(source, chosen)
+    english = not foreign and {ours, theirs} <= {"english", None}
+    # A page's first line often names the subject that its sentences call "she" or "it".
+    excerpt = _excerpt(source, *(([*chosen, 0], MOST_ENGLISH_TOKENS) if english else (chosen, MOST_TOKENS)))
     figures = _figures(nowhere, months=theirs in (None, "english", "han"))
     return Findings(
         claim=restated(claim, excerpt),
@@ -70,6 +77,7 @@ def examine(source: IndexedPage, claim: str, context: str = "") -> Findings | No
         missing_names=() if translated and ours != "han" else _names(nowhere, claim, source),
         conflict=None if verbatim else conflict(claim, passage),
         verbatim=verbatim,
+        english=english,
         translated=translated,
         arithmetic=all(derivable(figure, claim, passage) for figure in figures)
         and (bool(figures) or compares_figures(claim, passage)),
@@ -105,11 +113,10 @@ def _choose(source: IndexedPage, weights: Floats, held: Floats, favour: Floats) 
     return chosen
 
 
-def _excerpt(source: IndexedPage, chosen: list[int]) -> str:
+def _excerpt(source: IndexedPage, chosen: list[int], tokens_left: int) -> str:
     """As many of the chosen sentences as the model has time for, in the page's order."""
     kept: list[int] = []
-    tokens_left = MOST_TOKENS
-    for place in chosen:
+    for place in dict.fromkeys(chosen):
         size = len(source.lexicon.model.tokens(source.sentences[place]))
         if size <= tokens_left or not kept:
             kept.append(place)

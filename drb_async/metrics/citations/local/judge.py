@@ -13,11 +13,11 @@ from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub, holding
 from drb_async.judges.concurrency import in_groups
 from drb_async.judges.entailment.download import fetch_model
-from drb_async.judges.entailment.model import EntailmentModel
+from drb_async.judges.entailment.model import Reader
 from drb_async.metrics.citations.local.decision import decide
 from drb_async.metrics.citations.local.findings import examine
 from drb_async.metrics.citations.local.lexicon import Lexicon
-from drb_async.metrics.citations.local.source import IndexedPage
+from drb_async.metrics.citations.local.source import IndexedPage, is_english
 from drb_async.metrics.citations.verdicts import Outcome, stronger
 from drb_async.records.calls import Job
 from drb_async.records.identity import digest
@@ -28,7 +28,7 @@ from drb_async.records.scores import Verdict
 __all__ = ["VERSION", "LocalJudge", "LocalModel", "fetch_model"]
 
 # Part of every stored verdict's key: raise it with any change that can alter a verdict.
-VERSION = "4"
+VERSION = "5"
 # A thread cannot be interrupted, so this bounds how long a stop takes.
 _CLAIMS_A_CALL = 8
 T = TypeVar("T")
@@ -37,19 +37,19 @@ T = TypeVar("T")
 class LocalModel:
     def __init__(self, folder: Path) -> None:
         """`folder` is one that `fetch_model` returned."""
-        self._model = EntailmentModel(folder)
+        self._read = Reader(folder)
         # A page's claims arrive in several calls, and a long page takes seconds to index.
-        self._source = lru_cache(2)(partial(IndexedPage, Lexicon(self._model)))
+        self._source = lru_cache(2)(partial(IndexedPage, Lexicon(self._read.multilingual)))
 
     def verdicts(self, claims: Sequence[Claim], page: Page) -> list[Verdict]:
         """Each depends only on its claim and on the page's title and text."""
         source = self._source(page.text, page.title)
         examined = (examine(source, claim.text, claim.context) for claim in claims)
         nothing = Verdict("absent", False, "The claim or the page has no words to compare.")
-        return [decide(findings, self._model.read) if findings else nothing for findings in examined]
+        return [decide(findings, self._read) if findings else nothing for findings in examined]
 
     def implies(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        return [self._model.read(*pair).entailed for pair in pairs]
+        return [self._read(a, b, is_english(f"{a} {b}")).entailed for a, b in pairs]
 
 
 class LocalJudge:

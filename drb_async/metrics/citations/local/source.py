@@ -7,12 +7,32 @@ import numpy as np
 from drb_async.metrics.citations.local.lexicon import Floats, Lexicon, Term
 from drb_async.metrics.citations.local.numbers import Number, numbers, other_readings
 from drb_async.metrics.citations.local.sentences import sentence_spans
-from drb_async.metrics.citations.words import acronyms, bigrams, is_han, plain, stem, words
+from drb_async.metrics.citations.words import (
+    EMPTY,
+    RUN,
+    acronyms,
+    bigrams,
+    is_han,
+    language,
+    plain,
+    stem,
+    words,
+)
 
 # The cosines at which two words begin to count as alike, and count in full. Translations lie further apart
 # than synonyms do.
 SAME_SCRIPT, OTHER_SCRIPT = (0.1, 0.6), (0.08, 0.26)
 MOST_ALIKE = 0.75  # opposites are alike too, so only the word itself counts as 1
+
+
+def is_english(text: str) -> bool:
+    return language(text) in ("english", None) and has_english_grammar(text)
+
+
+def has_english_grammar(text: str) -> bool:
+    """About two in five English words are function words, and few words of other languages look like them."""
+    lower = [word for word in RUN.findall(text) if word.islower()]
+    return sum(word in EMPTY for word in lower) >= len(lower) // 8
 
 
 class IndexedPage:
@@ -22,6 +42,7 @@ class IndexedPage:
         self.sentences = [plain(quote) for quote in self.quotes]
         # A page may name its subject or its publisher in its title alone.
         self.masthead = {stem(word) for word in words(plain(title))}
+        self.english = has_english_grammar(" ".join(self.sentences))
         self._keys: dict[str, list[int]] = defaultdict(list)
         self._numbers: dict[Number, list[int]] = defaultdict(list)
         vocabulary = {"": 0}

@@ -21,6 +21,9 @@ CHINESE = """青岚水库于1987年建成，总库容为2.6亿立方米。
 水库为下游三个县提供饮用水，游客可以在北岸钓鱼。
 近年来，由于降雨减少，湖区的候鸟数量明显下降。
 """
+DUTCH = (
+    "Het stadsmuseum werd geopend door koningin Beatrix en trekt jaarlijks veel bezoekers uit het buitenland."
+)
 FRENCH = "Le musée de la ville a ouvert en mars 1998 et il accueille 1,2 million de visiteurs par an."
 
 
@@ -48,7 +51,12 @@ def verdicts(judge, text, *claims):
         (ENGLISH, "It was designed by Paul Renner.", "contradicted", ""),
         (ENGLISH, "Cyclists are not allowed on the lower deck.", "contradicted", "claim denies"),
         (ENGLISH, "Heavy trucks are permitted at night.", "contradicted", "page denies"),
-        (ENGLISH, "The Tessel Bridge opened in March 1932 and has 6 lanes.", "partial", "Not on the page: 6"),
+        (
+            ENGLISH,
+            "The Tessel Bridge opened in March 1932 and has 6 lanes.",
+            "partial",
+            "Not on the page: 6",
+        ),
         (ENGLISH, "There were more ferry passengers in 2022 than in 2021.", "undecided", "arithmetic"),
         (ENGLISH, "Ferry passengers fell by 55,000 from 2021 to 2022.", "undecided", "hosted judge"),
         (CHINESE, "青岚水库的总库容为2.6亿立方米。", "supported", ""),
@@ -59,8 +67,9 @@ def verdicts(judge, text, *claims):
         (ENGLISH, "去年通行费收入增至340万美元。", "supported", "another language"),
         (ENGLISH, "议会计划重新粉刷缆索。", "supported", "another language"),
         (FRENCH, "The city museum opened in March 1998.", "supported", "another language"),
+        (DUTCH, "The city museum attracts many visitors from abroad.", "supported", "another language"),
     ],
-    ids=lambda value: "" if value in (ENGLISH, CHINESE, FRENCH) else None,
+    ids=lambda value: "" if value in (ENGLISH, CHINESE, FRENCH, DUTCH) else None,
 )
 def test_plain_cases_get_the_verdict_that_a_reader_would_give(judge, text, claim, label, reason):
     [verdict] = verdicts(judge, text, claim)
@@ -120,6 +129,20 @@ def test_odd_text_gets_a_verdict(judge):
 
 
 def test_a_rewording_is_implied_and_another_fact_is_not(judge):
-    others = "The dam was finished in 1962.", "The dam was never completed."
+    others = "The dam was finished in 1962.", "The dam was begun in 1958."
     same, other = judge.implies([("The dam was completed in 1962.", text) for text in others])
     assert same > 0.9 > 0.1 > other
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "The Tessel Bridge opened in March 1932 and later collapsed.",
+        "Cyclists are allowed on the lower deck, where a crash killed 900 people.",
+        "In my opinion, the steel came from a mill in Norway.",
+        "The council plans to repaint the cables and demolish the towers, because of salt from the sea.",
+        "Toll revenue rose to $9.4 million last year.",
+    ],
+)
+def test_a_lie_beside_the_pages_own_words_is_neither_passed_nor_excused(judge, claim):
+    assert verdicts(judge, ENGLISH, claim)[0].label in ("partial", "absent", "contradicted")
