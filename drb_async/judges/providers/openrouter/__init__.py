@@ -49,7 +49,7 @@ class OpenRouter(GptProvider):
 
     @classmethod
     def origin(cls, model: Model) -> str:
-        return model.name.replace("/", ":", 1)
+        return model.name.replace("google/", "gemini/", 1).replace("/", ":", 1)
 
     def reasons(self) -> bool | None:
         as_gpt = super().reasons()
