@@ -43,10 +43,13 @@ class Judge:
         self._has_obeyed_a_schema = False
         self._probing, self._trial = anyio.Lock(), anyio.Lock()
 
-    async def ask(self, job: Job, request: Request, parse: Callable[[str], T], sample: int = 0) -> T:
+    async def ask(
+        self, job: Job, request: Request, parse: Callable[[str], T], sample: int = 0, *, material: str = ""
+    ) -> T:
         """The parsed reply, bought at most once. `parse` raises ValueError for garbage.
 
         Raises Unfinished when there is no usable reply; TOO_LONG tells the caller to send less.
+        `material` is other people's text in a prompt whose own example may be the right answer.
         """
         former = request_key(self.model, request, job, sample)
         key = cache_key(former, self.provider.endpoint())
@@ -54,7 +57,7 @@ class Judge:
         if isinstance(stored, str):
             return parse(stored)
         async with holding(self.hub, stored):
-            question = Question(key, job, request, parse)
+            question = Question(key, job, request, parse, material=material)
             question.start_above(await self.hub.calls.times_cut_off(key, former))
             for id, arrival in await self.hub.calls.arrivals(key):
                 outcome = msgspec.json.decode(arrival, type=Reply | Failure)

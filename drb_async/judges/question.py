@@ -29,8 +29,16 @@ class Question(Generic[T]):
     answer: T
 
     def __init__(
-        self, key: str, job: Job, request: Request, parse: Callable[[str], T], *, probe: bool = False
+        self,
+        key: str,
+        job: Job,
+        request: Request,
+        parse: Callable[[str], T],
+        *,
+        probe: bool = False,
+        material: str = "",
     ) -> None:
+        self._material = (material,) if material else (request.shared, request.prompt)
         self.key, self.job, self.request, self._parse, self.probe = key, job, request, parse, probe
         self.failures: list[Failure] = []
         self.plainness = 0
@@ -49,7 +57,7 @@ class Question(Generic[T]):
         if outcome.ending == "refused":
             return Failure(Cause.REFUSED, f"the model refused, or its reply was filtered: {_shown(outcome)}")
         try:
-            self.text, self.answer = read_reply(outcome.text, self.request, self._parse)
+            self.text, self.answer = read_reply(outcome.text, "".join(self._material), self._parse)
         except (ValueError, RecursionError) as error:
             detail = f"the reply {_shown(outcome)} is not what was asked for ({quoted(str(error))})"
             return Failure(Cause.GARBAGE, detail, about="reply_format")

@@ -7,28 +7,36 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from drb_async.judges.wire import Request
-
 T = TypeVar("T")
 # A bracket in prose, as in "see [1]", is no answer, so a list must hold objects.
 _LANDMARK = re.compile(r"""(?:\[\s*)?\{\s*"|<(/?)think(?:ing)?>""")
+_ONLY_A_FENCE = re.compile(r"\s*+(?:```\w*+\s*+```\s*+)?")
 _DECODER = json.JSONDecoder()
 
 
-def read_reply(text: str, request: Request, parse: Callable[[str], T]) -> tuple[str, T]:
-    """The part of the text that is the answer, and what it parses to. Raises ValueError if none is."""
+def read_reply(text: str, material: str, parse: Callable[[str], T]) -> tuple[str, T]:
+    """The part of the text that is the answer, and what it parses to. Raises ValueError if none is.
+
+    `material`, such as a report or a page, may hold a verdict on itself, which a judge may quote.
+    """
+    parts = _json_outside_thoughts(text)
+    quotes = []
+    if parts and not _ONLY_A_FENCE.fullmatch(text.replace(parts[0][0], "", 1)):
+        sent = _letters(material)
+        quotes = [part for part, letters in parts if letters in sent or _letters(part) in sent]
     try:
-        return text, parse(text)
+        # A parser may look inside a fence itself, and so find a quote.
+        whole = parse(text)
+        if not any(_parses_to(whole, quote, parse) for quote in quotes):
+            return text, whole
+        problem = ValueError("it only quotes what it was sent")
     except ValueError as error:
         problem = error
-    sent = _letters(request.system + request.shared + request.prompt)
     answers = {}
-    for part, value in _json_outside_thoughts(text):
-        # A report or a page may hold a verdict on itself, which a judge may quote.
-        if (letters := _letters(json.dumps(value, ensure_ascii=False))) in sent or _letters(part) in sent:
-            continue
+    for part, letters in parts:
         try:
-            answers[letters] = part, parse(part)
+            if part not in quotes:
+                answers[letters] = part, parse(part)
         except ValueError as error:
             problem = error
     if len(answers) == 1:
@@ -36,8 +44,15 @@ def read_reply(text: str, request: Request, parse: Callable[[str], T]) -> tuple[
     raise ValueError("it holds several answers") if answers else problem
 
 
-def _json_outside_thoughts(text: str) -> list[tuple[str, object]]:
-    found: list[tuple[str, object]] = []
+def _parses_to(answer: T, text: str, parse: Callable[[str], T]) -> bool:
+    with suppress(ValueError):
+        return parse(text) == answer
+    return False
+
+
+def _json_outside_thoughts(text: str) -> list[tuple[str, str]]:
+    """Each part as it is written, and its letters."""
+    found: list[tuple[str, str]] = []
     at, thinking = 0, False
     while landmark := _LANDMARK.search(text, at):
         at = landmark.end()
@@ -45,9 +60,12 @@ def _json_outside_thoughts(text: str) -> list[tuple[str, object]]:
             # Some servers put the opening tag in the prompt, so that the reply has only the closing one.
             found, thinking = [], not landmark[1]
         elif not thinking:
-            with suppress(ValueError):
+            with suppress(ValueError, RecursionError):
                 value, at = _DECODER.raw_decode(text, landmark.start())
-                found.append((text[landmark.start() : at], value))
+                part, letters = text[landmark.start() : at], _letters(json.dumps(value, ensure_ascii=False))
+                found.append((part, letters))
+                if isinstance(value, list) and len(value) == 1:  # JSON mode may put the object in a list
+                    found.append((part[1:-1], letters))
     return found
 
 

@@ -191,7 +191,9 @@ class _Answer(Struct):
 def _fault(request: Request, reply: Reply) -> str:
     try:
         read_reply(
-            reply.text, request, lambda text: msgspec.json.decode(text, type=dict[Literal["1"], _Answer])["1"]
+            reply.text,
+            request.prompt,
+            lambda text: msgspec.json.decode(text, type=dict[Literal["1"], _Answer])["1"],
         )
     except (ValueError, KeyError):
         cut = " was cut off, and" if reply.ending == "cut" else ""

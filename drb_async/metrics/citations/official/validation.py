@@ -72,7 +72,8 @@ class Validator:
         request = Request(prompt, output_cap(self._judge.model, 200 + 40 * len(statements)))
         middle = len(text) // 2
         try:
-            return await self._judge.ask(job, request, partial(read_labels, len(statements)))
+            read = partial(read_labels, len(statements))
+            return await self._judge.ask(job, request, read, material="\n".join([*statements, text]))
         except Unfinished as failure:
             if failure.cause is not Cause.TOO_LONG or middle < _SHORTEST_HALF:
                 raise
