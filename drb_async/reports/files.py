@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +16,7 @@ from drb_async.records.identity import task_key
 from drb_async.records.reports import Origin, Report
 from drb_async.reports import checklists
 from drb_async.reports.agents import AgentNames, find_agents, is_text
+from drb_async.reports.counting import counted_alike
 from drb_async.reports.documents import DOCUMENTS, read_documents
 from drb_async.reports.fields import ARTICLE, ID, PROMPT, Row, at, clean_id, clean_text, field_key
 from drb_async.reports.logs import EPOCH
@@ -60,10 +62,14 @@ def default_paths() -> list[Path]:
 
 def read_reports(paths: Sequence[Path], fields: Fields) -> Iterator[Report]:
     """Agent by agent. Agents in Markdown come last: their ids may mean tasks that the others spell out."""
+
+    def again(agent: str, files: dict[Path, str]) -> Iterator[Report]:
+        return _agent_reports(_Reader(fields), agent, files)
+
     reader = _Reader(fields)
     agents = find_agents(paths, fields.article)
     for agent, files in sorted(agents.items(), key=lambda found: any(map(is_text, found[1]))):
-        yield from _agent_reports(reader, agent, files)
+        yield from counted_alike(_agent_reports(reader, agent, files), partial(again, agent, files))
     reader.finish()
 
 
@@ -117,13 +123,15 @@ def reports_from_memory(
     given: Mapping[str, Iterable[Mapping[str, Any]]] | Iterable[Mapping[str, Any]], fields: Fields
 ) -> Iterator[Report]:
     """From {agent: dicts}, or from dicts that each have an "agent" field."""
-    reader, names, seen = _Reader(fields), AgentNames(), set()
+    reader, names = _Reader(fields), AgentNames()
+    by_agent: dict[str, list[Report]] = {}
     for agent, row in _rows_in_memory(given):
-        if agent not in seen:
-            seen.add(agent)
+        if agent not in by_agent:
             names.add(agent, row.place)
-        yield reader.report(agent, row)
+        by_agent.setdefault(agent, []).append(reader.report(agent, row))
     reader.finish()
+    for own in by_agent.values():
+        yield from counted_alike(own, own.__iter__)
 
 
 def _rows_in_memory(given: Any) -> Iterator[tuple[str, Row]]:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -43,8 +43,8 @@ class Numbering:
         zero_cited = any(m.labels == ("0",) and _ZERO.match(text, m.start) for m in markers)
         cited = {label for mark in markers for label in mark.labels}
         self.signs: set[Sign] = set()
-        if cited and (from_zero := _from_zero(beside, cited)):
-            beside = from_zero if zero_cited else beside
+        if cited and (shifted := from_zero(beside, cited)):
+            beside = shifted if zero_cited else beside
             self.signs.add("from zero" if zero_cited else "from zero or one")
         aside = [Entry(-1, (k.lower(), *read_labels(k)[:1]), url or None, "") for k, url in beside.items()]
         self._beside = {label: entry for entry in aside for label in entry.labels}
@@ -120,7 +120,7 @@ class Numbering:
         return any(not changed.isdisjoint(mark.labels) for mark in between)
 
 
-def _from_zero(beside: Mapping[str, str], cited: set[str]) -> Mapping[str, str]:
+def from_zero(beside: Mapping[str, str], cited: Collection[str] = ()) -> dict[str, str]:
     """Sources that were numbered by position, counted from 0. Empty if the report cites the last number."""
     numbers = {label: number(label) or 0 for label in beside if label.isdecimal()}
     if not numbers or "0" in numbers or str(max(numbers.values())) in cited:
