@@ -107,8 +107,8 @@ class Dispatcher:
 
     def refuse_if_too_expensive(self, cost: int) -> None:
         """For outsized work, which fails alone and leaves the money to the rest."""
-        if cost > SHARE_OF_ONE * max(0, self._ledger.unspent):
-            raise _too_expensive(cost)
+        if refusal := too_expensive(cost, self._ledger.unspent):
+            raise refusal
 
     @contextmanager
     def sharing(self, key: str, rank: int) -> Iterator[None]:
@@ -328,6 +328,10 @@ class Dispatcher:
             self.stop(Unfinished(Cause.OUTAGE, detail))
         elif not service.in_flight:  # a rejection comes at once, and an answer takes a while
             self.stop(Unfinished(Cause.CREDENTIALS, bill.detail))
+
+
+def too_expensive(cost: int, unspent: int) -> Unfinished | None:
+    return _too_expensive(cost) if cost > SHARE_OF_ONE * max(0, unspent) else None
 
 
 def _too_expensive(cost: int) -> Unfinished:

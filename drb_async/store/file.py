@@ -64,6 +64,13 @@ def is_live(out: Path) -> bool:
         return False  # nobody can be writing to a folder that is read-only
 
 
+def needs_migration(out: Path) -> bool:
+    if not path_in(out).is_file():
+        return False
+    with _read_only(out) as db:
+        return 0 < _version(db, out) < len(MIGRATIONS)
+
+
 def connect(out: Path) -> sqlite3.Connection:
     """The one writer's connection, to a file that is created or migrated. Hold `locked(out)` first."""
     with explained(out):
@@ -98,8 +105,7 @@ def reading(out: Path) -> Iterator[sqlite3.Connection]:
     """One consistent, read-only view, even of a live run."""
     if not path_in(out).is_file():
         raise UsageError(f"{path_in(out)}: no such file.\nPass the --out of an earlier `run` or `import`.")
-    address = f"{path_in(out).resolve().as_uri()}?mode=ro"
-    with explained(out), closing(sqlite3.connect(address, uri=True, isolation_level=None)) as db:
+    with _read_only(out) as db:
         db.execute("BEGIN")
         if (version := _version(db, out)) == len(MIGRATIONS):
             yield db
@@ -108,6 +114,13 @@ def reading(out: Path) -> Iterator[sqlite3.Connection]:
             db.backup(copy)
             _migrate(copy, version)
             yield copy
+
+
+@contextmanager
+def _read_only(out: Path) -> Iterator[sqlite3.Connection]:
+    address = f"{path_in(out).resolve().as_uri()}?mode=ro"
+    with explained(out), closing(sqlite3.connect(address, uri=True, isolation_level=None)) as db:
+        yield db
 
 
 @contextmanager

@@ -118,6 +118,19 @@ def choose_methods(
     return Methods(specs, setups, tuple(notices), tuple(replaces), bool(settings.metrics), tuple(left_out))
 
 
+def as_stored(db: Connection, methods: Methods) -> Methods | None:
+    """With the versions that made the stored results. None if more than the versions differs."""
+    kept = notes.read(db)
+    methods = methods.without(set() if methods.named else {*methods.metrics} - {*kept.metrics})
+    setups = dict(methods.setups)
+    for name, setup in methods.setups.items():
+        if work.has_results(db, name):
+            if replace(old := kept.methods[name], version=setup.method.version) != setup.method:
+                return None
+            setups[name] = replace(setup, method=old)
+    return replace(methods, setups=setups)
+
+
 def key_notices(db: Connection, settings: Settings, priced: Methods) -> list[str]:
     """What `run` would do, for want of a key, in place of what `plan` has priced."""
     try:

@@ -10,10 +10,12 @@ from msgspec.structs import replace
 from drb_async.benchmarks import Progress
 from drb_async.benchmarks.leaks import leaks
 from drb_async.errors import UsageError
+from drb_async.hub.dispatch import too_expensive
 from drb_async.judges.models import describe
 from drb_async.judges.providers import provider_of
+from drb_async.judges.tokens import OUTSIZED
 from drb_async.records.calls import MICRO, Load, Spending
-from drb_async.records.reports import Extraction, Sign
+from drb_async.records.reports import Extraction, Report, Sign
 from drb_async.records.scores import LOCAL
 from drb_async.reports.sources import read_claims
 from drb_async.results.records import Power
@@ -22,7 +24,7 @@ from drb_async.store import ledger, pages, reports, work
 from drb_async.sweep import costs
 from drb_async.sweep.agenda import Scope, Work, agenda
 from drb_async.sweep.intake import ReportSource
-from drb_async.sweep.methods import Methods
+from drb_async.sweep.methods import Methods, as_stored
 from drb_async.sweep.prepare import Prepared, pages_to_refetch, prepare
 from drb_async.web.setup import reads_with_jina, uses_jina
 
@@ -153,6 +155,8 @@ def prepare_or_refuse(
     db: Connection, settings: Settings, methods: Methods, source: ReportSource, on_download: Progress | None
 ) -> Prepared:
     """Replacing results takes --rejudge. To price that it is done, and the refusal undoes the transaction."""
+    if not settings.rejudge and (kept := _with_nothing_left(db, settings, methods, source, on_download)):
+        return kept
     prepared = prepare(db, settings, methods, source, on_download)
     if settings.rejudge or not methods.replaces:
         return prepared
@@ -164,6 +168,21 @@ def prepare_or_refuse(
         f"Add --rejudge to replace them, which keeps the pages and the ledger.\nThat would cost {cost}.\n"
         f"To keep both, pass another --out with --reuse {settings.out}."
     )
+
+
+def _with_nothing_left(
+    db: Connection, settings: Settings, methods: Methods, source: ReportSource, on_download: Progress | None
+) -> Prepared | None:
+    """An older method's results stay without a refusal while no new one would have to join them."""
+    if not methods.replaces or settings.force or not (older := as_stored(db, methods)):
+        return None
+    db.execute("SAVEPOINT older")
+    prepared = prepare(db, settings, older, source, on_download)
+    if agenda(db, prepared.scope, pages_to_refetch(db, settings, prepared.scope)):
+        db.execute("ROLLBACK TO older")
+        return None
+    stay = "Nothing is left to do, so they stay, and are labelled. --rejudge would pay to replace them."
+    return replace(prepared, notices=["\n".join([*methods.replaces, stay]), *prepared.notices])
 
 
 def _warnings(signs: dict[tuple[str, Sign], list[str]], *, follows_citations: bool) -> Iterator[str]:
@@ -232,8 +251,23 @@ class _Tally:
                 )
                 read[agent] = replace(whole, claims=left)
         for todo, assignment in costs.assignments(one, task, found, read, self._methods):
-            for load in costs.loads(assignment, self._metrics):
-                self._add_load(load, self._metrics[todo.metrics[0]].family.size)
+            loads = list(costs.loads(assignment, self._metrics))
+            if not self._is_runaway(assignment.report, loads):
+                for load in loads:
+                    self._add_load(load, self._metrics[todo.metrics[0]].family.size)
+
+    def _is_runaway(self, report: Report, loads: list[Load]) -> bool:
+        """`run` would refuse it, and leave the money to the others."""
+        if len(report.article) <= OUTSIZED:
+            return False
+        spending, tier = ledger.spending(self._db), self._settings.tier
+        unspent = int(self._settings.budget * MICRO) - spending.settled - spending.unknown
+        paid = (load for load in loads if load.model in self._prices)
+        cost = sum(costs.cost(load, self._prices[load.model], tier) for load in paid)
+        if refusal := too_expensive(cost, unspent):
+            fault = f"too expensive, and not in this estimate ({refusal.detail})"
+            self.faults.append(f"{report.agent}, report {report.id}: {fault}.")
+        return refusal is not None
 
     def is_free(self) -> bool:
         settings = self._settings

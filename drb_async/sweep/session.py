@@ -20,7 +20,7 @@ from drb_async.judges.providers import provider_of
 from drb_async.records.calls import LastRun, Spending
 from drb_async.records.scores import LOCAL
 from drb_async.settings import Settings
-from drb_async.store import batches, notes
+from drb_async.store import batches, file, notes
 from drb_async.sweep.agenda import Work, agenda, lacking_pages
 from drb_async.sweep.ending import COMPLETE, Ending, ending, stop_of
 from drb_async.sweep.example import keep_apart
@@ -169,6 +169,8 @@ async def open_sweep(
     """`ask_workers` is given when other machines do the work: the keys, browser and model are theirs."""
     if not ask_workers:
         check_settings(settings)
+    if not settings.rejudge and file.needs_migration(settings.out):
+        await anyio.to_thread.run_sync(_try_on_a_copy, settings, source, on_download)
     async with working_in(settings) as hub:
         await hub.writer.run(keep_apart, settings)
         methods = await hub.writer.run(partial(choose_methods, on_download=on_download), settings)
@@ -199,6 +201,14 @@ async def open_sweep(
         if todo and LOCAL in methods.models() and not ask_workers:
             await fetch_local_model(settings)
         yield sweep
+
+
+def _try_on_a_copy(settings: Settings, source: ReportSource, on_download: Downloading | None) -> None:
+    """A command that is refused leaves a file that the earlier version can still open."""
+    with file.scratch_copy(settings.out) as db, file.transaction(db):
+        keep_apart(db, settings)
+        methods = choose_methods(db, settings, on_download=on_download)
+        prepare_or_refuse(db, settings, methods, source, on_download)
 
 
 async def ready_judges(hub: Hub, settings: Settings, methods: Methods, *, check: bool) -> None:

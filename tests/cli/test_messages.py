@@ -64,8 +64,9 @@ def test_plan_warns_of_wrong_numbering_chatter_and_missing_tasks(study):
 def test_plan_says_what_run_would_do_without_a_key(study, monkeypatch):
     study.fill()
     assert drb_async.plan().notices == []
-    for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENROUTER_API_KEY"):
-        monkeypatch.delenv(name, raising=False)
+    for name in study.provider.env:
+        if name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
     assert "`run` would use only the free local judge" in study.command("plan").stdout
     assert "would be refused" in drb_async.plan(metrics="race").notices[0]
 

@@ -31,6 +31,7 @@ def test_fact_by_the_official_code_and_by_the_paper(tmp_path):
             "effective_citations_paper": 4 / 4,
             "link_works": 6 / 8,
             "unknown": 2 / 8,
+            "no_claim": 0,
             "coverage": 1,
         }
     )
@@ -56,6 +57,7 @@ def test_the_audit_counts_inherited_claims_and_gives_unreadable_pages_nothing(tm
             "fact_check_readable": 2 / 4,
             "blocked": 2 / 10,
             "task_success": 1 / 2,
+            "no_claim": 0,
             "coverage": 1,
         }
     )
@@ -212,7 +214,7 @@ def test_a_judge_from_the_agents_maker_is_pointed_out(tmp_path):
         summary = summarise(run.db)
     assert [agent.same_maker_as for agent in summary.agents.values()] == [("openai:gpt-5.5",), ()]
     assert (summary.agents["kin"].depth, summary.agents["kin"].mean_searches) == (10, 7)
-    assert "own maker's model, which wrote kin." in tables(summary)[-1].footnotes[-1]
+    assert "may favour kin, which seems to share its maker." in tables(summary)[-1].footnotes[-1]
 
 
 def test_spending_is_what_the_cap_counts(tmp_path):

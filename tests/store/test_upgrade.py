@@ -7,7 +7,6 @@ import re
 import shutil
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import httpx2
 import msgspec
@@ -27,8 +26,7 @@ OFFLINE = {"pages": "pages.jsonl", "offline": True}
 
 @pytest.fixture
 def midway(study, monkeypatch):
-    libraries = {"pyromark": "0.10.3", "sentencex": "1.0.32"}  # as at the release
-    monkeypatch.setattr(extraction, "metadata", SimpleNamespace(version=libraries.get))
+    monkeypatch.setattr(extraction, "version", lambda: (1, "0.10.3", "1.0.32"))  # as at the release
     shutil.copytree(MIDWAY, study.folder, dirs_exist_ok=True)
     study.out.mkdir()
     (study.folder / "run.db").rename(study.out / "run.db")
@@ -44,11 +42,11 @@ def midway(study, monkeypatch):
     return study
 
 
-def test_batches_of_the_first_release_are_collected_and_nothing_is_bought_again(midway):
+def test_batches_of_the_first_release_are_collected_and_only_changed_prompts_are_bought_again(midway):
     before, submitted = drb_async.load().summary.spending, midway.provider.count
     results = midway.evaluate(tier="batch", rejudge=True, **OFFLINE)
     assert results.complete
-    assert (midway.provider.count, len(midway.provider.batches.made)) == (submitted, 2)
+    assert {call.model for call in midway.provider.calls[submitted:]} == {"gpt-5.4-mini"}
     assert results.summary.spent_usd == pytest.approx(before.settled + midway.provider.usd, rel=0.001)
 
 
@@ -105,3 +103,23 @@ def test_changed_prompt_or_parser_is_labelled_priced_and_never_mixed(study, monk
 
     results = study.evaluate(rejudge=True)
     assert results.complete and not any("older method" in note for note in method_notes(results.summary))
+
+
+def test_refused_command_leaves_the_file_in_its_old_format(midway):
+    with pytest.raises(UsageError, match="--rejudge"):
+        midway.evaluate(**OFFLINE)
+    assert midway.sql("PRAGMA user_version") == [(1,)]
+
+
+def test_older_results_stay_without_a_refusal_while_nothing_is_left_to_do(study, monkeypatch):
+    study.fill().evaluate()
+    stored, requests = study.sql("SELECT * FROM results"), study.requests()
+    monkeypatch.setattr(judging, "VERSION", 99)
+    for _ in range(2):
+        results = study.evaluate()
+        assert results.complete and any("older method" in note for note in method_notes(results.summary))
+    assert "Nothing is left to do" in (study.out / "run.log").read_text("utf-8")
+    for change in ({"force": True}, {"replicates": 2}, {"race_effort": "high"}):
+        with pytest.raises(UsageError, match="--rejudge"):
+            study.evaluate(**change)
+    assert (study.sql("SELECT * FROM results"), study.requests()) == (stored, requests)

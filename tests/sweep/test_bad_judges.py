@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from drb_async import Cause, Evaluator, Unfinished, UsageError
+from drb_async import Cause, Evaluator, Unfinished, UsageError, plan
 from drb_async.hub import outage
 from drb_async.judges import judge, tokens
 from tests.fakes.provider import Raw
@@ -26,6 +26,7 @@ def short_pauses(monkeypatch):
     ("reply", "score"),
     [
         (f"```json\n{MARKS}\n```", 0.25),
+        (f"[{MARKS}]", 0.25),
         (f"Here are my marks [1], {{as asked}}: {MARKS} I hope that this helps.", 0.25),
         (f"<think>Perhaps {MARKS.replace('6', '7')}.</think>\n```\n{MARKS}\n```", 0.25),
         (f"Perhaps {MARKS.replace('6', '7')}.</think>{MARKS}", 0.25),
@@ -115,6 +116,17 @@ def test_runaway_report_is_named_and_holds_back_no_other(study, tier, budget):
     assert (results.exit_status, results.summary.agents["ash"].race.tasks) == (4, 4)
     assert "ash 2, ash 5" in results.message
     assert study.evaluate(metrics="race", budget=200, tier=tier).complete
+
+
+def test_plan_names_a_runaway_report_and_leaves_it_out_of_the_price(study):
+    study.fill(agents=1, tasks=3)
+    usual = plan(metrics="race", budget=3, ids="1,3")
+    rows = [study.report("ash", id) for id in (1, 2, 3)]
+    study.save("ash", [rows[0], rows[1] | {"article": RUNAWAY}, rows[2]])
+    made = plan(metrics="race", budget=3)
+    assert (made.dollars, made.calls) == (usual.dollars, usual.calls)
+    assert any("ash, report 2: too expensive" in problem for problem in made.problems)
+    assert plan(metrics="race", budget=200).dollars.low > 2 * usual.dollars.high
 
 
 def test_evaluator_outlives_a_runaway_a_stray_404_and_an_empty_account(study):
