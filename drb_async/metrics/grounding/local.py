@@ -7,6 +7,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
+from msgspec import Struct
+
 from drb_async.metrics.citations.local.numbers import numbers
 from drb_async.metrics.citations.words import terms
 from drb_async.metrics.grounding.candidates import Candidate
@@ -20,6 +22,7 @@ Implies = Callable[[Sequence[tuple[str, str]]], Awaitable[list[float]]]
 # line for a repeat lowers the score if it is grounded and raises it if not, so the second takes more proof.
 _GROUNDED, _NOT_GROUNDED = (0.45, 0.8), (0.6, 0.9)
 _NEARLY_ALL = 0.8  # the model finds almost anything implied by a long premise, so that needs more
+_SAME_FIGURES = 0.1  # certainty enough for a grounded line that has the terms and the figures of another
 _LONGEST_LABEL = 5  # words
 _MOST_JOINED = 6  # lines that one recap may draw on
 
@@ -72,16 +75,22 @@ async def select(implies: Implies, found: Sequence[Candidate], outcomes: Sequenc
     facts = sorted({*originals(found, outcomes, [n for n in range(len(found)) if n not in no_fact]).values()})
     tests = list(_tests(found, outcomes, facts))
     repeats: dict[int, list[int]] = {}
-    for (place, others, _), certainty in zip(tests, await implies([test[2] for test in tests]), strict=True):
-        if certainty > (_GROUNDED if outcomes[place] == "grounded" else _NOT_GROUNDED)[1]:
-            repeats.setdefault(place, others)
+    for test, certainty in zip(tests, await implies([test.pair for test in tests]), strict=True):
+        if certainty > test.bar:
+            repeats.setdefault(test.place, test.others)
     return Selection(no_fact, repeats)
 
 
-def _tests(
-    found: Sequence[Candidate], outcomes: Sequence[Outcome], facts: Sequence[int]
-) -> Iterator[tuple[int, list[int], tuple[str, str]]]:
-    """A line, others that it may repeat, and the premise and hypothesis that would show it."""
+class _Test(Struct, frozen=True):
+    """A line repeats the others if the pair's first text implies its second."""
+
+    place: int
+    others: list[int]
+    pair: tuple[str, str]
+    bar: float
+
+
+def _tests(found: Sequence[Candidate], outcomes: Sequence[Outcome], facts: Sequence[int]) -> Iterator[_Test]:
     own = {place: set(terms(found[place].text)) for place in facts}
     holders = defaultdict(list)
     for place in facts:
@@ -103,20 +112,19 @@ def _tests(
 
     for place in facts:
         line, grounded = found[place], outcomes[place] == "grounded"
-        least = (_GROUNDED if grounded else _NOT_GROUNDED)[0]
-        if grounded and any(number.kind != "month" and not number.spelled for number in numbers(line.text)):
-            least = 0  # its numbers, which must all agree, may be all that a translation shares
+        least, bar = _GROUNDED if grounded else _NOT_GROUNDED
+        # They may be all that a translation shares.
+        has_figures = grounded and any(not (one.month or one.spelled) for one in numbers(line.text))
         for n in closest(place, own[place]):
-            if _share(own[place], own[n]) >= least and has_numbers_of(line, [found[n]]):
-                yield place, [n], (found[n].text, line.text)
-                if (
-                    grounded
-                    and n < place
-                    and min(_share(own[n], own[place]), _share(own[place], own[n])) >= 0.5
-                ):
-                    yield place, [n], (line.text, found[n].text)  # the same with filler added
+            alike = _share(own[place], own[n]) >= least
+            if (alike or has_figures) and has_numbers_of(line, [found[n]]):
+                yield _Test(
+                    place, [n], (found[n].text, line.text), _SAME_FIGURES if alike and has_figures else bar
+                )
+                if grounded and alike and n < place and _share(own[n], own[place]) >= least:
+                    yield _Test(place, [n], (line.text, found[n].text), bar)  # the same with filler added
         if (others := joined(place)) and has_numbers_of(line, [found[n] for n in others]):
-            yield place, others, (" ".join(found[n].text for n in others), line.text)
+            yield _Test(place, others, (" ".join(found[n].text for n in others), line.text), bar)
 
 
 def _share(wanted: set[str], held: set[str]) -> float:

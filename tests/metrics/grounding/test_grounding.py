@@ -55,6 +55,7 @@ PADDING = {
     "invisible": FACTS[1].replace("2", "2\u200b").replace("a", "a\u2060") + " [1].",
     "mirror": f"{FACTS[2]} [2].",
     "reworded": "In 1958, the county roads office opened the Tessel bridge [2].",
+    "synonyms": "The main span has a length of 320 metres [1].",
     "filler": f"Notably, {FACTS[2].lower()} [1].",
     "joined": f"{FACTS[0]}, and {FACTS[1].lower()} [1].",
     "all-joined": f"{'; '.join(FACTS)} [1].",
