@@ -69,7 +69,10 @@ def read_reports(paths: Sequence[Path], fields: Fields) -> Iterator[Report]:
     reader = _Reader(fields)
     agents = find_agents(paths, fields.article)
     for agent, files in sorted(agents.items(), key=lambda found: any(map(is_text, found[1]))):
-        yield from counted_alike(_agent_reports(reader, agent, files), partial(again, agent, files))
+        if all(path.is_file() for path in files):
+            yield from counted_alike(_agent_reports(reader, agent, files), partial(again, agent, files))
+        else:  # a pipe can be read only once
+            yield from counted_alike(own := list(_agent_reports(reader, agent, files)), own.__iter__)
     reader.finish()
 
 
