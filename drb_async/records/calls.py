@@ -128,6 +128,7 @@ class Load(Struct, frozen=True):
     tokens_in: float  # in all, cached ones included
     reply_tokens: float  # in all, without reasoning, which follows from the calls and the effort
     cached: float = 0
+    key: str = ""  # the `request_key` of its one call, if that is known beforehand
 
 
 class LastRun(Struct, frozen=True):

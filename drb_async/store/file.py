@@ -1,7 +1,7 @@
 """The run.db file: who may open it, and in which format."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -137,6 +137,12 @@ def transaction(db: sqlite3.Connection, *, durable: bool = True) -> Iterator[Non
     db.execute("BEGIN")
     with db:
         yield
+
+
+def savepoint(db: sqlite3.Connection) -> Callable[[], object]:
+    """Inside a transaction. Returns what undoes the changes from here on."""
+    db.execute("SAVEPOINT here")
+    return lambda: db.execute("ROLLBACK TO here")
 
 
 def _version(db: sqlite3.Connection, out: Path) -> int:

@@ -94,6 +94,10 @@ def recall(db: Connection, key: str, job: Job, former: str) -> tuple[str, int] |
     return row
 
 
+def has_reply(db: Connection, key: str, former: str) -> bool:
+    return db.execute("SELECT 1 FROM replies WHERE key IN (?, ?)", (key, former)).fetchone() is not None
+
+
 def models_that_answered(db: Connection) -> dict[str, set[str]]:
     seen: dict[str, set[str]] = {}
     for asked, answered in db.execute(

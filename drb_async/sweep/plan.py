@@ -11,6 +11,7 @@ from drb_async.benchmarks import Progress
 from drb_async.benchmarks.leaks import leaks
 from drb_async.errors import UsageError
 from drb_async.hub.dispatch import too_expensive
+from drb_async.judges.judge import cache_key
 from drb_async.judges.models import describe
 from drb_async.judges.providers import provider_of
 from drb_async.judges.tokens import OUTSIZED
@@ -20,7 +21,7 @@ from drb_async.records.scores import LOCAL
 from drb_async.reports.sources import read_claims
 from drb_async.results.records import Power
 from drb_async.settings import Settings
-from drb_async.store import ledger, pages, reports, work
+from drb_async.store import file, ledger, pages, reports, work
 from drb_async.sweep import costs
 from drb_async.sweep.agenda import Scope, Work, agenda
 from drb_async.sweep.intake import ReportSource
@@ -176,10 +177,10 @@ def _with_nothing_left(
     """An older method's results stay without a refusal while no new one would have to join them."""
     if not methods.replaces or settings.force or not (older := as_stored(db, methods)):
         return None
-    db.execute("SAVEPOINT older")
+    undo = file.savepoint(db)
     prepared = prepare(db, settings, older, source, on_download)
     if agenda(db, prepared.scope, pages_to_refetch(db, settings, prepared.scope)):
-        db.execute("ROLLBACK TO older")
+        undo()
         return None
     stay = "Nothing is left to do, so they stay, and are labelled. --rejudge would pay to replace them."
     return replace(prepared, notices=["\n".join([*methods.replaces, stay]), *prepared.notices])
@@ -251,10 +252,14 @@ class _Tally:
                 )
                 read[agent] = replace(whole, claims=left)
         for todo, assignment in costs.assignments(one, task, found, read, self._methods):
-            loads = list(costs.loads(assignment, self._metrics))
+            loads = [load for load in costs.loads(assignment, self._metrics) if not self._is_bought(load)]
             if not self._is_runaway(assignment.report, loads):
                 for load in loads:
                     self._add_load(load, self._metrics[todo.metrics[0]].family.size)
+
+    def _is_bought(self, load: Load) -> bool:
+        endpoint = load.key and provider_of(load.model, self._settings).endpoint()
+        return bool(load.key) and ledger.has_reply(self._db, cache_key(load.key, endpoint), load.key)
 
     def _is_runaway(self, report: Report, loads: list[Load]) -> bool:
         """`run` would refuse it, and leave the money to the others."""

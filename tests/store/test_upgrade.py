@@ -93,11 +93,13 @@ def test_changed_prompt_or_parser_is_labelled_priced_and_never_mixed(study, monk
     stored, calls = study.sql("SELECT * FROM results"), provider.count
     name, value = ("PROMPTS", ["Be kind."]) if change == "prompt" else ("VERSION", 99)
     monkeypatch.setattr(judging, name, value)
+    if change == "prompt":
+        monkeypatch.setattr(judging, "_COMPARE", judging._COMPARE + "Be kind.")
     study.agent("cedar", [1])
     with pytest.raises(UsageError, match=r"(?s)RACE scores by an older method.*--rejudge") as refusal:
         study.evaluate()
     low, high = map(float, re.search(r"\$([\d.]+) to \$([\d.]+)", str(refusal.value)).groups())
-    assert low <= cost * 7 / 6 <= high
+    assert low <= cost * (7 if change == "prompt" else 1) / 6 <= high  # the other replies are in the cache
     assert (study.sql("SELECT * FROM results"), provider.count) == (stored, calls)
     assert any("older method" in note for note in method_notes(drb_async.load().summary))
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from drb_async.judges.judge import Judge
+from drb_async.judges.judge import Judge, request_key
 from drb_async.judges.prompts import in_order, numbered, strict_object, tagged
 from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
@@ -38,16 +38,6 @@ async def judge_report(
 ) -> RaceScore:
     """Scores the report, and the reference if there is one, on every criterion."""
     count, compared = len(race_criteria.criteria), task.reference is not None
-    score = {"type": "number", "minimum": 0, "maximum": 10}
-    analysis = {"type": "string", "maxLength": _LONGEST_ANALYSIS}
-    entry = strict_object(analysis=analysis, **dict.fromkeys("ab" if compared else "b", score))
-    request = Request(
-        system=_COMPARE if compared else _ALONE,
-        shared=_shared_by_all_agents(task, race_criteria),
-        prompt=tagged("report_b", article),
-        schema=numbered(count, "criterion") | {"$defs": {"criterion": entry}},
-        max_output=output_cap(judge.model, (_TOKENS_A_MARK + _LONGEST_ANALYSIS // 2) * count),
-    )
 
     def parse(reply: str) -> RaceScore:
         entries = in_order(msgspec.json.decode(reply, type=dict[str, _Entry]), count)
@@ -55,15 +45,31 @@ async def judge_report(
             raise ValueError("each report needs a score on every criterion")
         return race_score(race_criteria, [Mark(entry.analysis, entry.b, entry.a) for entry in entries])
 
-    return await judge.ask(job, request, parse)
+    return await judge.ask(job, _request(judge.model, task, race_criteria, article), parse)
 
 
-def expected_load(model: Model, task: Task, article: str, *, warm: bool) -> Load:
+def _request(model: Model, task: Task, race_criteria: RaceCriteria, article: str) -> Request:
+    count, compared = len(race_criteria.criteria), task.reference is not None
+    score = {"type": "number", "minimum": 0, "maximum": 10}
+    analysis = {"type": "string", "maxLength": _LONGEST_ANALYSIS}
+    entry = strict_object(analysis=analysis, **dict.fromkeys("ab" if compared else "b", score))
+    return Request(
+        system=_COMPARE if compared else _ALONE,
+        shared=_shared_by_all_agents(task, race_criteria),
+        prompt=tagged("report_b", article),
+        schema=numbered(count, "criterion") | {"$defs": {"criterion": entry}},
+        max_output=output_cap(model, (_TOKENS_A_MARK + _LONGEST_ANALYSIS // 2) * count),
+    )
+
+
+def expected_load(model: Model, job: Job, task: Task, article: str, *, warm: bool) -> Load:
     """`warm` says that another agent's call has put the shared prefix in the provider's cache."""
     count = len(task.race_criteria.criteria) if task.race_criteria else _USUAL_CRITERIA
     shared = estimate_tokens(_COMPARE + _shared_by_all_agents(task, task.race_criteria))
     cached = shared // _CACHE_STEP * _CACHE_STEP if warm else 0
-    return Load(model, 1, shared + 12 * count + estimate_tokens(article), _TOKENS_A_MARK * count, cached)
+    request = task.race_criteria and _request(model, task, task.race_criteria, article)
+    key = request_key(model, request, job, 0) if request else ""
+    return Load(model, 1, shared + 12 * count + estimate_tokens(article), _TOKENS_A_MARK * count, cached, key)
 
 
 def _shared_by_all_agents(task: Task, race_criteria: RaceCriteria | None) -> str:

@@ -129,7 +129,7 @@ class Race(Metric):
         if _takes_official_prompt(assignment):
             yield scoring.expected_load(method.judge, prompts, task, article)
         else:
-            yield judging.expected_load(method.judge, task, article, warm=assignment.warm)
+            yield judging.expected_load(method.judge, assignment.job, task, article, warm=assignment.warm)
 
     async def score(self, context: Context) -> RaceScore:
         job, task, prompts = context.job, context.task, context.setup.prompts
