@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from drb_async.judges.makers import maker
 from drb_async.judges.wire import Annotation, CitedText
 from drb_async.reports.fields import at, clean_id
 from drb_async.reports.links import with_links
@@ -63,7 +64,7 @@ def prompt_in(value: Any) -> str:
 
 def _whole(reply: dict[str, Any]) -> Reply | None:
     listed = _list(at(reply, "citations")) or _list(at(reply, "search_results"))
-    in_bytes = "gemini" in str(at(reply, "model"))
+    in_bytes = maker(str(at(reply, "model"))) == "google"
     for choices in ("choices", "outputs"):
         if isinstance(message := at(reply, choices, -1 if choices == "outputs" else 0, "message"), dict):
             return _reply(_message(message, in_bytes), listed)

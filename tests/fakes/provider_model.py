@@ -146,12 +146,12 @@ def prefixes(call, tariff):
     return found
 
 
-def schema_reply(call, prose=12):
+def schema_reply(call, prose=12, seed=None):
     """A valid instance of the call's schema, always the same for the same request.
 
     In an array, a field named like an id counts through the entries. `prose` is the words in a string.
     """
-    rng = Random(call.identity)
+    rng = Random(seed or call.identity)
 
     def make(node, name, place):
         while "$ref" in node or "anyOf" in node:

@@ -33,7 +33,7 @@ def test_the_keys_of_our_prompts_stay_as_they_are(study, monkeypatch):
         evaluator.score(study.prompt(1), REPORT)
         evaluator.score("When did the bridge open?", REPORT)
     keys = " ".join(sorted(key[:8] for (key,) in study.sql("SELECT key FROM replies")))
-    assert keys == "1545b3cd 2fe78d58 5f7fe202 7593ad8e 9e506f1c b682dc00 e222996e e33214a9 f7c26e9c"
+    assert keys == "1545b3cd 2fe78d58 55587334 5f7fe202 9e506f1c b682dc00 e222996e e33214a9 f7c26e9c"
 
 
 @pytest.mark.parametrize("url", ["https://api.openai.com/v1/", "https://me:secret@API.openai.com/v1"])

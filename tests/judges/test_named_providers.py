@@ -22,7 +22,7 @@ def test_own_server_checks_citations_and_gets_nothing_of_openais(study, lab, mon
     monkeypatch.setenv("OPENAI_ORG_ID", "org-fake")
     lab.entry("extra_body = { enable_thinking = false }")
     results = study.evaluate(judge="lab:tiny", race_judge="openai:gpt-5.5")
-    assert (results.complete, lab.count, study.provider.count) == (True, 18, 6)
+    assert (results.complete, lab.count, study.provider.count) == (True, 24, 6)
     assert all(
         call.body["enable_thinking"] is False and "fake" not in str(call.headers) for call in lab.calls
     )

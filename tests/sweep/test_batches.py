@@ -7,12 +7,14 @@ import pytest
 from drb_async import UsageError
 from drb_async.judges import batching
 from drb_async.judges.providers.openai.batches import OpenAIBatches
+from tests.fakes.provider_model import schema_reply
 
 GEMINI = {"judge": "gemini:gemini-3.5-flash-lite", "race_judge": "gemini:gemini-3.1-pro-preview"}
 
 
 @pytest.mark.parametrize("judges", [{}, GEMINI])
 def test_batches_give_the_same_results_for_half_the_money(study, judges):
+    study.provider.answer = lambda call: schema_reply(call, seed=call.prompt)  # batches respell the schema
     standard = study.fill().evaluate(out="standard", **judges).summary.spent_usd
     batched = study.evaluate(tier="batch", **judges)
     assert batched.complete

@@ -15,7 +15,7 @@ def short_backoff(monkeypatch):
 
 
 def is_race_of(call, agent, id):
-    return f"Survey {id} by {agent}" in call.prompt
+    return f"Survey {id} by {agent}" in call.prompt and "<report_b>" in call.prompt
 
 
 @pytest.mark.parametrize(("fault", "tries"), [("garbage", 3), ("refusal", 2), ("too_long", 1), ("500", 6)])

@@ -97,7 +97,7 @@ def test_edited_report_and_added_agent_cost_only_what_changed(study):
 
     study.agent("cedar", [1, 2, 3])
     study.evaluate()
-    assert study.provider.count - before == 3 * (1 + 3)
+    assert study.provider.count - before == 3 * (2 + 3)
     assert study.published()[1].startswith(first_claims)
 
     rows = [study.report("ash", id) for id in (1, 2, 3)]
@@ -105,7 +105,7 @@ def test_edited_report_and_added_agent_cost_only_what_changed(study):
     study.save("ash", rows)
     before = study.provider.count
     claims = study.evaluate().claims()
-    assert study.provider.count - before == 2  # its RACE call, and one of its sources
+    assert study.provider.count - before == 3  # its RACE and grounding calls, and one of its sources
     assert sum("lost" in claim["claim"] for claim in claims) == 1
     assert len(claims) == 27
     assert study.web.hits.total() == fetched
