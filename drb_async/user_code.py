@@ -1,8 +1,11 @@
 """Loads the user's own Python, and shows its faults without our frames."""
 
+import ast
 import inspect
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -27,6 +30,34 @@ def load(spec: str, option: str) -> object:
         return getattr(import_module(module), name)
     except (Exception, SystemExit) as error:
         raise UsageError(f"{option} {spec} cannot be loaded.\n{own_traceback(error)}") from None
+
+
+def imported_beside(file: Path, module: str) -> list[bytes]:
+    """The text of the user's other files that this one imports, directly or not. Nothing is run."""
+    root = file.parents[module.count(".") + (file.stem == "__init__")]
+    if root.name in ("site-packages", "dist-packages"):
+        return []  # beside it stands every library
+    texts, waiting = {file: file.read_bytes()}, [file]
+    while waiting:
+        importer = waiting.pop()
+        for stem in _imports(texts[importer], importer, root):
+            for path in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py"):
+                if path not in texts and not path.is_relative_to(_PACKAGE) and path.is_file():
+                    texts[path] = path.read_bytes()
+                    waiting.append(path)
+    return list(texts.values())[1:]
+
+
+def _imports(text: bytes, file: Path, root: Path) -> Iterator[Path]:
+    """Where each imported name would be, without its suffix."""
+    with suppress(SyntaxError, ValueError, IndexError):
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Import):
+                yield from (root.joinpath(*alias.name.split(".")) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = file.parents[node.level - 1] if node.level else root
+                module = base.joinpath(*(node.module or "").split("."))
+                yield from (module, *(module / alias.name for alias in node.names))
 
 
 def own_traceback(error: BaseException) -> str:

@@ -105,13 +105,14 @@ class OwnMetric(Metric):
         self.name = self.title = function.__name__
         self.family, self.needs = _OwnFamily(self.name), tuple(needs)
         self._function, self._has_raised = function, False
-        # The whole file, since its prompts and helpers count too. With no file, as in a notebook, each
+        # Whole files, since its prompts and helpers count too. With no file, as in a notebook, each
         # definition is a new version, and the cache makes that free.
         self._source, self._text = secrets.token_hex(), b""
         self._path = inspect.unwrap(function).__code__.co_filename
-        with suppress(OSError):
+        with suppress(OSError, IndexError):
             self._text = Path(self._path).read_bytes()
-            self._source = digest(self._text)
+            imported = user_code.imported_beside(Path(self._path).resolve(), function.__module__)
+            self._source = digest(self._text, *imported)
         _DEFINED[str(self)] = self
 
     def __str__(self) -> str:

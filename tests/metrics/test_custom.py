@@ -61,6 +61,16 @@ def test_edit_of_its_file_reopens_its_results_and_no_others(study, mine):
     assert (study.sql("SELECT * FROM verdicts"), study.requests()) == (verdicts, requests)
 
 
+def test_edit_of_a_file_that_it_imports_reopens_its_results(study, mine):
+    mine.write_text("from parts.offsets import OFFSET\n" + MINE.replace("- 10", "+ OFFSET"))
+    (study.folder / "parts").mkdir()
+    (study.folder / "parts/offsets.py").write_text("from .base import OFFSET\n")
+    for offset in (1, 100):
+        (study.folder / "parts/base.py").write_text(f"OFFSET = {offset}\n")
+        assert study.command("run", "--metrics", "mine:manners").returncode == 0
+        assert (figures(study, "manners")["sum"], study.provider.count) == (2 + offset, 6)
+
+
 def test_exception_leaves_one_report_unfinished_and_shows_the_users_traceback(study, mine):
     mine.write_text(MINE.replace("- 10", '/ ((report.agent, report.id) != ("ash", "2"))'))
     run = study.start("run", "--metrics", "mine:manners")
