@@ -45,7 +45,7 @@ class HarnessMeasure(Measure):
             return
         yield from other_judges(run, self.family, self.leaderboard_judge)
         yield from self.departures(run)
-        if suite != "benchmark":
+        if suite != DRB.suite:
             yield "the tasks are not known to be the benchmark's"
         elif ranked_tasks != TASK_COUNT:
             yield f"not all {TASK_COUNT} tasks are ranked"

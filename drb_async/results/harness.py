@@ -9,7 +9,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.benchmarks.drb import TASK_COUNT
+from drb_async.benchmarks.drb import DRB, TASK_COUNT
 from drb_async.errors import Unfinished, UsageError
 from drb_async.judges.models import parse_model
 from drb_async.metrics.harness import HarnessMeasure
@@ -37,7 +37,7 @@ def write_harness_files(db: Connection, run: Run, first_suite: str, folder: Fold
     for measure, (agent, place) in product(_MEASURES, folder_names(run.reports).items()):
         parts = defaultdict(list)
         for task in filter(measure.listed(run, agent).__contains__, run.reports[agent]):
-            if (suite := run.tasks[task].suite) in ("benchmark", OWN):
+            if (suite := run.tasks[task].suite) in (DRB.suite, OWN):
                 parts[".own" if suite == OWN != first_suite and not run.imported else ""].append(task)
         for part, tasks in parts.items():
             mark = _mark(run, measure, agent, tasks, size)
@@ -56,7 +56,7 @@ def _mark(run: Run, measure: HarnessMeasure, agent: str, tasks: Sequence[str], s
         return ""
     if method.protocol != "official":
         return f".{method.protocol}"
-    if run.tasks[tasks[0]].suite != "benchmark" or measure.is_custom(run):
+    if run.tasks[tasks[0]].suite != DRB.suite or measure.is_custom(run):
         return ".official-custom"
     finished = run.unfinished.get((measure.name, agent), {}).keys().isdisjoint(tasks)
     return "" if finished and len(tasks) == size else ".official-partial"
@@ -65,7 +65,7 @@ def _mark(run: Run, measure: HarnessMeasure, agent: str, tasks: Sequence[str], s
 def _row(db: Connection, run: Run, measure: HarnessMeasure, agent: str, task: str) -> dict[str, object]:
     report = reports.load_report(db, agent, task)
     assert report is not None
-    id = run.tasks[task].id if run.tasks[task].suite == "benchmark" else report.id
+    id = run.tasks[task].id if run.tasks[task].suite == DRB.suite else report.id
     return {"id": public_id(id), "prompt": report.prompt} | measure.row(db, run, task, report)
 
 
@@ -80,7 +80,7 @@ def import_results(
     with file.changing(out) as db:
         _refuse_to_mix(db, out)
         # Without the benchmark at hand, an earlier import's tasks must not turn into the user's own.
-        known = [*benchmark_tasks, *(task for task in reports.every_task(db) if task.suite == "benchmark")]
+        known = [*benchmark_tasks, *(task for task in reports.every_task(db) if task.suite == DRB.suite)]
         replaced = [path for measure, agent, path in files if importing.forget(db, agent, measure.name)]
         importing.drop_uncited_pages(db)
         notices += [f"{path} replaces the rows that were imported before." for path in replaced]

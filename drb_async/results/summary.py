@@ -8,6 +8,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from drb_async.benchmarks import DRB
 from drb_async.judges.makers import makers_named
 from drb_async.judges.models import credited, maker, substitutes
 from drb_async.metrics.combined import Combined
@@ -32,7 +33,7 @@ def summarise(db: Connection) -> Summary:
 def summary_of(db: Connection, run: Run) -> Summary:
     """For a caller that has read the run already."""
     present = {run.tasks[task].suite for own in run.reports.values() for task in own}
-    suites = sorted(present, key=lambda suite: (suite == OWN, suite != "benchmark", suite))
+    suites = sorted(present, key=lambda suite: (suite == OWN, suite != DRB.suite, suite))
     board, *others = (_board(run, suite) for suite in suites or [OWN])
     protocols = {method.protocol for method in run.methods.values()} or {"fast"}
     kept = notes.read(db)

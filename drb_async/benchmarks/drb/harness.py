@@ -15,6 +15,7 @@ from drb_async.records.identity import digest
 
 REPOSITORY = "Ayanami0730/deep_research_bench"
 COMMIT = "469cce54ea7f6a63c163d3d9fec879cf289ec484"
+_CLEANING_OF_JUNE_2025 = "5d8b044b39fd764d70c9211197496d73"
 
 Stage = Literal["clean", "score", "extract", "deduplicate", "validate"]
 _Place = tuple[str, str]  # a file and a variable
@@ -57,6 +58,14 @@ class Prompts(Struct, frozen=True):
     def hash(self, stages: Iterable[Stage]) -> str:
         """Of the strings alone: a change to the code around them changes no result."""
         return digest(*(self.texts[stage] for stage in stages))
+
+    def outdated(self) -> tuple[str, ...]:
+        """Notices about the cleaning prompt."""
+        notice = (
+            "This checkout has the cleaning prompt of June 2025, which the leaderboard has replaced. "
+            f"Update it to commit {COMMIT[:7]} for a comparable figure."
+        )
+        return (notice,) if self.hash(["clean"]) == _CLEANING_OF_JUNE_2025 else ()
 
 
 def read_prompts(folder: Path, stages: Iterable[Stage]) -> Prompts:

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 
 from msgspec.structs import replace
 
-from drb_async.benchmarks.drb import COMMIT, CRITERIA, DRB, REFERENCES
+from drb_async.benchmarks.drb import CRITERIA, DRB, REFERENCES
 from drb_async.benchmarks.drb.harness import Stage, read_prompts
 from drb_async.errors import UsageError
 from drb_async.judges.models import KEYS_IN_WORDS
@@ -23,8 +23,6 @@ from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
 from drb_async.store import listing, notes
 from drb_async.store.listing import StoredReport, StoredTask
-
-_CLEANING_OF_JUNE_2025 = "5d8b044b39fd764d70c9211197496d73"
 
 
 class _RaceFamily(Family):
@@ -47,12 +45,7 @@ class _RaceFamily(Family):
         # The harness cleans with its RACE model, at low effort.
         judge = method.judge
         cleaner = judge if judge.effort in (None, "none", "minimal") else replace(judge, effort="low")
-        outdated = (
-            "This checkout has the cleaning prompt of June 2025, which the leaderboard has replaced. "
-            f"Update it to commit {COMMIT[:7]} for a comparable figure."
-        )
-        notices = (outdated,) if prompts.hash(["clean"]) == _CLEANING_OF_JUNE_2025 else ()
-        return Setup(replace(method, cleaner=cleaner), prompts, notices)
+        return Setup(replace(method, cleaner=cleaner), prompts, prompts.outdated())
 
     def shares_prefix(self, method: Method) -> bool:
         return method.protocol != "official"  # the harness's prompt has the report first
