@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from drb_async.api.comparing import Comparison, compare
     from drb_async.api.evaluator import Evaluator, Score
     from drb_async.api.functions import Results, evaluate, evaluate_async, load, plan
+    from drb_async.api.trainers import inspect_scorer, trl_reward
     from drb_async.errors import Cause, Unfinished, UsageError
     from drb_async.metrics.custom import metric
 
@@ -24,11 +25,21 @@ __all__ = [
     "compare",
     "evaluate",
     "evaluate_async",
+    "inspect_scorer",
     "load",
     "metric",
     "plan",
+    "trl_reward",
 ]
-_MODULES = ("errors", "api.functions", "api.evaluator", "api.calibrating", "api.comparing", "metrics.custom")
+_MODULES = (
+    "errors",
+    "api.evaluator",
+    "api.trainers",
+    "api.functions",
+    "api.calibrating",
+    "api.comparing",
+    "metrics.custom",
+)
 
 
 def __getattr__(name: str) -> object:

@@ -36,6 +36,7 @@ class Cause(StrEnum):
     TOO_LONG = "too_long"
     CUT_OFF = "cut_off"  # even at the highest output limit, so it is not bought again
     TOO_EXPENSIVE = "too_expensive"  # an outsized report, which would take the budget from the others
+    BAD_REPORT = "bad_report"  # a rollout that cannot be read. In a file it would be bad input
     OWN_METRIC = "own_metric"  # the user's function raised an exception
     OWN_AGENT = "own_agent"  # the user's agent gave no report
     INTERNAL = "internal"  # a fault of this program; the log has the traceback

@@ -81,6 +81,33 @@ COMMANDS = (
         "Release what the budget holds for calls of unknown outcome, once you have the real bill.",
         (Argument("billed", "USD", "All that the providers have billed for this --out."), "out"),
     ),
+    Command(
+        "serve",
+        "serve:serve",
+        "Score over HTTP, so that many processes share one cap and one cache.",
+        (
+            Argument(
+                "--host", "ADDRESS", "Where to listen. Default: 127.0.0.1. Any other needs DRB_SERVE_TOKEN."
+            ),
+            Argument("--port", "N", "0 takes any free port. Default: 8765."),
+            Argument("--reward", "FORMULA", "Your own reward, such as 'quality * sqrt(grounding)'."),
+            *("out", "metrics", "benchmark", "tasks", "judge", "race_judge", "rubric_judge"),
+            *("effort", "race_effort", "rubric_effort", "evidence", "local_model", "budget"),
+            *(
+                _TIER,
+                "price",
+                "concurrency",
+                "rpm",
+                "tpm",
+                "timeout",
+                "fetcher",
+                "pages",
+                "sources",
+                "offline",
+            ),
+            *("host_rps", "page_timeout", "robots", "allow_private_hosts", "chromium", "reuse"),
+        ),
+    ),
     Command("report", "outputs:report", "Rebuild every output from run.db.", ("out", "combined", "baseline")),
     Command("extract", "text:extract", "Print one JSON line per claim.", ("reports", *_FIELDS)),
     Command("clean", "text:clean", "Print reports without their citations.", ("reports", *_FIELDS)),

@@ -12,6 +12,7 @@ class Link(StrEnum):
     NOT_FOUND = "not_found"  # 404, 410 or a soft 404
     UNREACHABLE = "unreachable"  # no such host, a refused connection, bad TLS, a redirect loop, a lasting 5xx
     TIMEOUT = "timeout"
+    UNSEEN = "unseen"  # a rollout cites it, and never saw it
     # Our guard did not request it: another scheme, a private address or a file outside --sources.
     REFUSED = "refused"
     # The site kept us out.
@@ -27,7 +28,7 @@ class Link(StrEnum):
     UNCHECKED = "unchecked"
 
 
-DEAD = frozenset({Link.NO_URL, Link.NOT_FOUND, Link.UNREACHABLE, Link.TIMEOUT})
+DEAD = frozenset({Link.NO_URL, Link.NOT_FOUND, Link.UNREACHABLE, Link.TIMEOUT, Link.UNSEEN})
 KEPT_OUT = frozenset({Link.BLOCKED, Link.PAYWALL, Link.ROBOTS})
 LINK_WORDS = {
     Link.READABLE: "Read",
@@ -35,6 +36,7 @@ LINK_WORDS = {
     Link.NOT_FOUND: "Page not found",
     Link.UNREACHABLE: "Site unreachable",
     Link.TIMEOUT: "Timed out",
+    Link.UNSEEN: "Cited, and never seen",
     Link.REFUSED: "Not requested",
     Link.BLOCKED: "Bot wall, login or refusal",
     Link.PAYWALL: "Paywall",

@@ -109,11 +109,13 @@ def reports(db: Connection) -> list[StoredReport]:
     ]
 
 
-def results(db: Connection) -> Iterator[StoredResult]:
-    """A report's results come together, replicate by replicate."""
+def results(db: Connection, report: tuple[str, str] | None = None) -> Iterator[StoredResult]:
+    """A report's results come together, replicate by replicate. `report` is one's agent and task."""
     rows = db.execute(
-        """SELECT agent, task, metric, replicate, unfinished, problem, detail, fingerprint, family
-           FROM results ORDER BY agent, task, replicate, metric"""
+        f"""SELECT agent, task, metric, replicate, unfinished, problem, detail, fingerprint, family
+           FROM results {"WHERE agent = ? AND task = ?" if report else ""}
+           ORDER BY agent, task, replicate, metric""",
+        report or (),
     )
     return (StoredResult(*row) for row in rows)
 

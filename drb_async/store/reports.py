@@ -101,7 +101,9 @@ def save_report(db: Connection, report: Report, task: str, *, has_text: bool = T
         name = report.page_of(url)
         db.execute("INSERT INTO own_pages VALUES (?, ?, ?)", (*where, name))
         if pages.link_of(db, name) is None:
-            pages.save(db, Page(name, Link.READABLE, "report", content, final_url=url))
+            pages.save(
+                db, Page(name, Link.READABLE if content else Link.UNSEEN, "report", content, final_url=url)
+            )
 
 
 def load_report(db: Connection, agent: str, task: str) -> Report | None:

@@ -35,6 +35,7 @@ class Pipeline:
         self.judges = {model: Judge(hub, model, settings) for model in methods.models() if model != LOCAL}
         self._services = Services(hub, Web(hub, methods.fetching(settings)), settings, self.judges)
         self._extractor = Extractor(settings.concurrency)
+        self._warming: dict[object, tuple[int, asyncio.Event]] = {}  # by prefix: its first caller's rank
 
     async def run(self, work: Work) -> None:
         """Evaluates every agent's report on one task. What it cannot finish stays unfinished in run.db."""
@@ -89,8 +90,16 @@ class Pipeline:
             await self._extractor.let_others_start(first.job.rank)
         # One agent's call puts the shared prefix in the provider's cache, and then the others follow. In a
         # batch its turn is a whole round, so a task waits for it only once.
-        if family.shares_prefix(first.method) and not (self._settings.tier == "batch" and first.warm):
-            await self._score(*jobs[0], outcomes)
+        prefix = family.name, first.task.prompt, first.task.reference
+        if (earlier := self._warming.get(prefix)) and earlier[0] < first.job.rank:
+            await earlier[1].wait()  # a trainer may send one prompt's rollouts in several calls
+        elif family.shares_prefix(first.method) and not (self._settings.tier == "batch" and first.warm):
+            self._warming[prefix] = _, warmed = first.job.rank, asyncio.Event()
+            try:
+                await self._score(*jobs[0], outcomes)
+            finally:
+                self._warming.pop(prefix, None)
+                warmed.set()
             jobs, led = jobs[1:], outcomes[first.job.agent, first.job.replicate, first.metrics[0]].result()
             if isinstance(led, Unfinished) and led.cause is Cause.DEFERRED:
                 for todo, _ in jobs:
