@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TRAINERS ?= $(HOME)/.cache/drb_async/trainers
 
-.PHONY: example test test-live test-llama test-wheel lint bench graph
+.PHONY: example test test-live test-llama test-trainers test-wheel lint bench graph
 
 example: .venv/installed
 	$(BIN)/python -m drb_async run --example --out results-example
@@ -15,6 +16,13 @@ test-live: .venv/installed-dev
 test-llama: .venv/installed-dev
 	$(BIN)/python -m tests.llama.prepare
 	$(BIN)/python -m pytest -m llama -q
+
+# In an environment of their own, since they are large.
+test-trainers:
+	[ -x $(TRAINERS)/bin/python ] || $(PYTHON) -m venv $(TRAINERS)
+	$(TRAINERS)/bin/python -m pip install --quiet torch==2.13.0
+	$(TRAINERS)/bin/python -m pip install --quiet --editable '.[inspect]' 'trl>=1.21' hypothesis pytest
+	$(TRAINERS)/bin/python -m pytest -m trainers -q tests/api/test_trainers.py
 
 test-wheel: .venv/installed-dev
 	$(BIN)/python -m pytest -m wheel -q

@@ -6,7 +6,7 @@ import platform
 import time
 from pathlib import Path
 
-from bench import commands, cost, decisions, documents, extraction, outputs, scale, speed
+from bench import commands, cost, decisions, documents, extraction, outputs, scale, serving, speed
 from bench.stage import FULL, QUICK, USUAL, staged
 
 BENCHMARKS = {
@@ -18,6 +18,8 @@ BENCHMARKS = {
     "decisions": decisions.decisions,
     "commands": commands.commands,
     "api": commands.api,
+    "serve": serving.serve,
+    "serve-long": serving.serve_long,
     "page": outputs.page,
     "outputs": outputs.outputs,
     "extraction": extraction.extraction,

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
+import psutil
 from msgspec import Struct
 
 HERE = Path(__file__).parent
@@ -32,6 +33,10 @@ class Process:
     @property
     def running(self) -> bool:
         return self._meter.poll() is None
+
+    @property
+    def pid(self) -> int:
+        return psutil.Process(self._meter.pid).children()[0].pid
 
     def kill(self) -> Usage:
         self._meter.terminate()

@@ -1,8 +1,6 @@
 """`serve` under a trainer's load."""
 
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
@@ -15,7 +13,6 @@ from bench.serving_client import rank
 from bench.stage import Stage, answer, is_race
 from bench.tables import table
 from bench.workload import Shape
-from drb_async import Evaluator
 from drb_async.settings import Settings
 from tests.fakes.provider import FakeProvider
 from tests.fakes.provider_model import Call, count_tokens
@@ -58,8 +55,8 @@ def serve(stage: Stage) -> str:
         ("Calls for the repeats", str(rebought), "0"),
     ]
     note = (
-        f"The limit is the judge's busy time over {Settings.concurrency} slots, and delays are {delay:g} of real "
-        f"ones. Each client has {AT_ONCE} groups in flight. Every prompt is new, so at most 7 in 8 are cached."
+        f"The limit is the judge's busy time over {Settings.concurrency} slots. Delays are {delay:g} of real "
+        f"ones. Each client has {AT_ONCE} groups in flight. Each prompt is new, so 7 in 8 can be cached."
     )
     return table((f"{shape.tasks} groups", "Measured", "Bar"), rows, note)
 
@@ -75,7 +72,7 @@ def serve_long(stage: Stage) -> str:
             cpu = 1000 * (sum(server.cpu_times()[:2]) - cpu) / (step * GROUP)
             rows.append((f"{done * GROUP:,}", f"{server.memory_info().rss / 2**20:.0f} MB", f"{cpu:.1f} ms"))
     note = (
-        f"Every report is new, with an eighth of the usual length. {provider.count:,} calls went to a judge with "
+        f"Each report is new, and an eighth of the usual length. {provider.count:,} calls went to a judge with "
         "no delay. Bar: both columns are flat, once the cache of recent scores is full."
     )
     return table(("Scores", "Memory", "CPU a score"), rows, note)
@@ -92,7 +89,9 @@ def _groups(stage: Stage, shape: Shape, numbers: range) -> list[tuple[str, list[
 
 
 @contextmanager
-def _served(stage: Stage, shape: Shape, provider: FakeProvider, *options: object) -> Iterator[tuple[str, psutil.Process]]:
+def _served(
+    stage: Stage, shape: Shape, provider: FakeProvider, *options: object
+) -> Iterator[tuple[str, psutil.Process]]:
     out = stage.new_out(shape)
     with stage.start(out.parent, provider, "serve", "--out", out, "--port", 0, *options) as process:
         while not process.printed().endswith(b"\n"):

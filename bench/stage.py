@@ -39,11 +39,13 @@ class Sizes(Struct, frozen=True):
     throughput: Shape
     batch: Shape
     repeats: int  # of a quick measurement, whose best time counts
+    groups: int = 96  # that `serve` scores against the limit
+    scores: int = 10_000  # in its long run
 
 
 USUAL = Sizes(Shape(2, 5), Shape(14, 100), Shape(14, 20), 0.15, Shape(14, 10), Shape(14, 10), 3)
 FULL = replace(USUAL, limit=USUAL.large, batch=USUAL.large)
-QUICK = Sizes(None, Shape(2, 3), Shape(2, 2), 0.02, Shape(2, 3), Shape(2, 1), 1)
+QUICK = Sizes(None, Shape(2, 3), Shape(2, 2), 0.02, Shape(2, 3), Shape(2, 1), 1, 2, 80)
 
 
 class Run(Struct, frozen=True):
