@@ -72,8 +72,8 @@ def serve_long(stage: Stage) -> str:
             cpu = 1000 * (sum(server.cpu_times()[:2]) - cpu) / (step * GROUP)
             rows.append((f"{done * GROUP:,}", f"{server.memory_info().rss / 2**20:.0f} MB", f"{cpu:.1f} ms"))
     note = (
-        f"Each report is new, and an eighth of the usual length. {provider.count:,} calls went to a judge with "
-        "no delay. Bar: both columns are flat, once the cache of recent scores is full."
+        f"Each report is new, and an eighth of the usual length. {provider.count:,} calls went to a "
+        "judge with no delay. Bar: both columns are flat, once the cache of recent scores is full."
     )
     return table(("Scores", "Memory", "CPU a score"), rows, note)
 
