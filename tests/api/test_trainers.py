@@ -64,9 +64,16 @@ def test_grpo_learns_from_the_server_and_skips_a_failure(study, serve):
 
     config = GRPOConfig(
         "trained",
-        max_steps=1, per_device_train_batch_size=8, num_generations=4, max_completion_length=6,
-        learning_rate=0.01, logging_steps=1, save_strategy="no", report_to="none",
-        use_cpu=True, bf16=False,
+        max_steps=1,
+        per_device_train_batch_size=8,
+        num_generations=4,
+        max_completion_length=6,
+        learning_rate=0.01,
+        logging_steps=1,
+        save_strategy="no",
+        report_to="none",
+        use_cpu=True,
+        bf16=False,
     )
     rows = Dataset.from_dict({"prompt": ["why", "why why"], "reference": ["Sound.", "Spoilt."]})
     trainer = GRPOTrainer("tiny", [reward], config, rows, processing_class=tokenizer)
