@@ -23,6 +23,7 @@ test-trainers:
 	$(TRAINERS)/bin/python -m pip install --quiet torch==2.13.0
 	$(TRAINERS)/bin/python -m pip install --quiet --editable '.[inspect]' 'trl>=1.21' hypothesis pytest
 	$(TRAINERS)/bin/python -m pytest -m trainers -q tests/api/test_trainers.py
+	$(TRAINERS)/bin/python -m pytest -q tests/judges/entailment/test_entailment_model.py
 
 test-wheel: .venv/installed-dev
 	$(BIN)/python -m pytest -m wheel -q

@@ -19,9 +19,9 @@ def blocks(page, language):
 
 def test_python_examples_run(study, capsys):
     names = {}
-    for block in blocks("python-api.md", "python"):
+    for block in blocks("python-api.md", "python") + blocks("training.md", "python"):
         exec(block, names)
-    assert names["score"].figures["race_overall_score"] > 0
+    assert names["score"].figures["grounding_uncited"] == 1
     assert "no reward" not in capsys.readouterr().out
     assert study.web.hits.total() == 0
 

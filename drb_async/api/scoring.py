@@ -1,6 +1,7 @@
 """Scores groups of rollouts in this process, with one cache and one cap for all of them."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from itertools import count
@@ -42,6 +43,7 @@ from drb_async.sweep.references import choose_references
 from drb_async.sweep.session import ready_judges, working_in
 from drb_async.web.setup import check_settings
 
+log = logging.getLogger(__name__)
 AGENT = "evaluator"
 RECENT_SCORES, RECENT_BYTES = 2_048, 32 << 20
 # These say which stored reports to work on, or spread them over rounds or machines.
@@ -83,7 +85,9 @@ class Scorer:
     async def _score(self, group: Group, rollouts: Mapping[str, Rollout]) -> dict[str, Score | Unfinished]:
         hub, rank, task = self.hub, next(self._ranks), self._stored.task_of(group)
         async with self._window.slot(rank, min(len(rollouts), self._window_size)):
-            read = {key: await attempt(_read(key, task.prompt, one)) for key, one in rollouts.items()}
+            read = {
+                key: await attempt(_read(n, task.prompt, rollouts[key])) for n, key in enumerate(rollouts)
+            }
             found: dict[str, Score | Unfinished] = {
                 k: v for k, v in read.items() if isinstance(v, Unfinished)
             }
@@ -110,11 +114,15 @@ async def open_scorer(settings: Settings, reward: Reward) -> AsyncIterator[Score
     async with working_in(settings) as hub:
         stored = await hub.writer.run(_OpenGroups, settings)
         await ready_judges(hub, settings, stored.methods, check=True)
+        for notice in stored.methods.notices:
+            log.warning("%s", notice)
+        if stored.methods.left_out:
+            log.warning("With no large model, the reward has no quality: it is the grounding alone.")
         async with aclosing(Scorer(hub, settings, stored, reward)) as scorer:
             yield scorer
 
 
-async def _read(key: str, prompt: str, rollout: Rollout) -> Report:
+async def _read(place: int, prompt: str, rollout: Rollout) -> Report:
     """A policy wrote the article, so it is never read as a saved reply, which could bring its own pages."""
     await checkpoint()
     article = rollout.article
@@ -124,9 +132,7 @@ async def _read(key: str, prompt: str, rollout: Rollout) -> Report:
         raise Unfinished(Cause.BAD_REPORT, reason)
     try:
         row = Row.of("The rollout", {"sources": rollout.sources})
-        report = with_sources(
-            Report(f"{AGENT}-{key[:12]}", task_key(prompt), prompt, article), row, "sources"
-        )
+        report = with_sources(Report(f"{AGENT}-{place}", task_key(prompt), prompt, article), row, "sources")
     except UsageError as error:
         raise Unfinished(Cause.BAD_REPORT, str(error)) from None
     return report if rollout.seen is None else _on_seen_pages(report, rollout.seen)

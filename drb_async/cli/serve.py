@@ -6,7 +6,7 @@ from typing import Any
 
 from drb_async.api.loop import background_loop
 from drb_async.api.server import serving
-from drb_async.cli.screen import say, say_notices, warnings_shown
+from drb_async.cli.screen import say, warnings_shown
 from drb_async.config import load_settings
 from drb_async.errors import UsageError
 from drb_async.metrics.reward import Reward
@@ -27,7 +27,6 @@ def serve(options: dict[str, Any]) -> int:
         portal.wrap_async_context_manager(serving(settings, reward, host, int(port))) as (url, scorer),
     ):
         methods = scorer.methods
-        say_notices(list(methods.notices), "run.log has the rest.")
         say(f"Scoring {', '.join(methods.metrics)} with {', '.join(map(str, methods.models()))}.")
         say(f"${scorer.spent().spent_usd:,.2f} of ${settings.budget:,.2f} is spent. Ctrl-C stops the server.")
         with suppress(KeyboardInterrupt):

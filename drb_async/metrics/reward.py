@@ -7,6 +7,7 @@ from statistics import fmean
 from simpleeval import InvalidExpression, SimpleEval
 
 from drb_async.errors import Cause, Unfinished, UsageError
+from drb_async.metrics.citations.figures import RANKED_FROM
 from drb_async.store.listing import StoredTask
 
 Figures = Mapping[str, float | None]
@@ -25,6 +26,9 @@ def parts(figures: Figures) -> dict[str, float]:
         max(0, mark / top) for name, top in _QUALITY.items() if (mark := figures.get(name)) is not None
     ]:
         found["quality"] = fmean(marks)
+    if (coverage := figures.get("grounding_coverage")) is not None and coverage < RANKED_FROM:
+        # Or any lie could hide on a page that our reader keeps failing on.
+        raise Unfinished(Cause.READER, f"only {coverage:.0%} of the statements could be checked")
     if (count := figures.get("grounding_grounded_statements")) is not None:
         found["grounding"] = (figures["grounding_grounded"] or 0) * count / (count + HALF_WAY)
     return found

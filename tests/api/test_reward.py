@@ -95,6 +95,14 @@ def test_a_bad_formula_gives_no_number(formula, error):
         Reward(formula).of({"x": 0})
 
 
+def test_lies_on_a_page_that_we_cannot_read_get_no_reward(study, monkeypatch):
+    monkeypatch.setitem(PAGES, 7, {"link": "unchecked"})
+    judge(study)
+    with offline(study, metrics="grounding") as evaluator:
+        found = evaluator.score_group("Bridge?", [f"{LIE} [7].{LISTED}", f"{HONEST}\n\n{LIE} [7].{LISTED}"])
+    assert [one.cause for one in found] == [Cause.READER] * 2
+
+
 def test_a_group_has_a_score_or_a_cause_for_each_rollout(study):
     study.provider.fault = lambda call: "refusal" if "poison" in call.prompt else None
     rollouts = ["Fine.", "poison", "> " * 200 + "deep", "", "Half an emoji \ud83d\0", "Fine."]

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,13 @@ class EntailmentModel:
     def __init__(self, root: Path, checkpoint: Checkpoint, threads: int = 0) -> None:
         """`threads` of 0 uses every core, up to eight."""
         folder, self._graph, self._threads = root / checkpoint.subfolder, checkpoint.graph, threads
-        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER)).compile()
+        tokenizer: Any = Tokenizer.from_file(str(folder / TOKENIZER))
+        if hasattr(tokenizer, "compile"):
+            tokenizer = tokenizer.compile()
+            self._encode, self._spell = partial(tokenizer.encode, truncation=None), tokenizer.decode_tokens
+        else:  # Transformers, and so every trainer, needs a version before 1.0
+            tokenizer.no_truncation()
+            self._encode, self._spell = tokenizer.encode, partial(map, tokenizer.id_to_token)
         # Mapped, the table of word vectors costs only the rows that are read.
         self._weights = np.memmap(folder / WEIGHTS, mode="r")
         start, tensors = header(folder / WEIGHTS)
@@ -60,7 +66,7 @@ class EntailmentModel:
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def tokens(self, text: str) -> list[int]:
-        encoding = self._tokenizer.encode(text, add_special_tokens=False, truncation=None)
+        encoding = self._encode(text, add_special_tokens=False)
         # A page that says "[SEP]" must not end the passage.
         return [token for token in encoding.ids if token > SEP]
 
@@ -68,7 +74,7 @@ class EntailmentModel:
         return [token for token in self.tokens(word) if token != SPACE]
 
     def spell(self, tokens: Sequence[int]) -> list[str]:
-        return [piece.strip("▁") for piece in self._tokenizer.decode_tokens(list(tokens))]
+        return [piece.strip("▁") for piece in self._spell(list(tokens))]
 
     def pieces(self, text: str) -> list[str]:
         """`text` as the model cuts it up, which for Chinese is roughly into words."""
