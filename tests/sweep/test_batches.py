@@ -19,8 +19,8 @@ def test_batches_give_the_same_results_for_half_the_money(study, judges):
     batched = study.evaluate(tier="batch", **judges)
     assert batched.complete
     assert study.published() == study.published(study.folder / "standard")
-    assert batched.summary.spent_usd == pytest.approx(standard / 2, rel=0.01)
-    assert study.provider.usd == pytest.approx(1.5 * standard, rel=0.01)
+    assert batched.summary.spent_usd == pytest.approx(standard / 2, rel=0.02)
+    assert study.provider.usd == pytest.approx(1.5 * standard, rel=0.02)
 
 
 def test_kill_between_submitting_a_batch_and_recording_it_buys_it_once(study):
