@@ -21,7 +21,7 @@ def test_python_examples_run(study, capsys):
     names = {}
     for block in blocks("python-api.md", "python") + blocks("training.md", "python"):
         exec(block, names)
-    assert names["score"].figures["grounding_uncited"] == 1
+    assert (names["score"].reward, names["score"].figures["grounding_grounded"]) == (0, 0)
     assert "no reward" not in capsys.readouterr().out
     assert study.web.hits.total() == 0
 
