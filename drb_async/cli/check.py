@@ -37,7 +37,7 @@ _OUTCOMES = {
     "partial": "partly supported",
     "dead": "with no working link",
     "walled": "on an unreadable page",
-    "undecided": "beyond the local judge",
+    "beyond_local": "beyond the local judge",
 }
 _Row = tuple[str, str, str]  # what stands in the margin, the text, and its style
 

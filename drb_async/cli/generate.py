@@ -35,7 +35,7 @@ def generate(options: dict[str, Any]) -> int:
     elif made.folder:
         apart = shlex.join(["run", str(made.folder), *made.source])
         say(
-            f"Nothing was written to {assignment.folder}/, where `run` would score a missing report 0.\n"
+            f"Nothing was written to {assignment.folder}/, where missing reports would lower the score.\n"
             f"To evaluate the {made.tasks:,} task(s) that are done, under a budget of their own:\n"
             f"{next_command(apart, made.folder / 'results')}"
         )

@@ -8,7 +8,7 @@ from drb_async.cli.screen import say, show, warnings_shown
 from drb_async.cli.text import print_lines
 from drb_async.config import load_settings
 from drb_async.reports.pages import page_row
-from drb_async.results import leaderboard
+from drb_async.results.headlines import headlines
 from drb_async.results.records import Summary
 from drb_async.store import file, notes, pages
 from drb_async.sweep.order import choose_baseline
@@ -48,11 +48,11 @@ def export_pages(options: dict[str, Any]) -> int:
 
 
 def show_results(summary: Summary, out: Path) -> None:
-    if not (tables := leaderboard.brief_tables(summary)):
+    if not (parts := headlines(summary)):
         say("\nNo report has a figure yet.")
         return
-    show(*tables, "", *leaderboard.method_notes(summary))
-    say(f"\nOpen {out / 'report.html'} for every figure and its evidence.")
+    show(*parts)
+    say(f"\nOpen {out / 'report.html'} for the evidence. leaderboard.md, beside it, has every figure.")
 
 
 def _publish(out: Path) -> int:

@@ -17,7 +17,7 @@ from drb_async.cli.layout import table_lines, wrapped
 from drb_async.cli.parser import PROGRAM
 from drb_async.results.display import Table
 from drb_async.settings import Settings
-from drb_async.sweep.journal import printable
+from drb_async.sweep.journal import printable, printable_json
 
 MOST_NOTICES = 8
 
@@ -72,7 +72,7 @@ def _width(console: Console) -> int | None:
 
 
 def print_json(value: object) -> None:
-    print(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
+    print(printable_json(msgspec.json.format(msgspec.json.encode(value), indent=2)))
 
 
 def next_command(name: str, out: Path) -> str:

@@ -12,6 +12,7 @@ from drb_async.records.reports import Report
 from drb_async.reports.files import Fields, default_paths, read_reports
 from drb_async.reports.markdown import extraction
 from drb_async.results.claims import claim_fields
+from drb_async.sweep.journal import printable_json
 
 
 def extract(options: dict[str, Any]) -> int:
@@ -36,7 +37,7 @@ def clean(options: dict[str, Any]) -> int:
 
 def print_lines(rows: Iterable[object]) -> None:
     for row in rows:
-        sys.stdout.buffer.write(msgspec.json.encode(row) + b"\n")
+        sys.stdout.buffer.write(printable_json(msgspec.json.encode(row)).encode() + b"\n")
 
 
 def _reports(options: dict[str, Any]) -> Iterator[Report]:

@@ -51,11 +51,9 @@ class OwnMeasure(Measure):
     def __init__(self, metric: str, results: Iterable[OwnFigures]) -> None:
         self.name, self.title, self.metrics = metric, metric, (metric,)
         largest: dict[str, float] = {}
-        lowest: dict[str, float] = {}
         for result in results:
             for name, value in result.figures.items():
                 largest[name] = max(largest.get(name, 0), abs(value or 0))
-                lowest[name] = min(lowest.get(name, 0), value or 0)
         self.figures = {
             name: Figure(
                 title=name,
@@ -68,8 +66,7 @@ class OwnMeasure(Measure):
             )
             for place, (name, size) in enumerate((largest or {"score": 0}).items())
         }
-        # Where scores fall below 0, leaving a report out must not beat writing it.
-        self.missing = _tally({name: lowest.get(name, 0) for name in self.figures})
+        self.missing = _tally(dict.fromkeys(self.figures, 0))
 
     def tally(self, report: ReportResults) -> Tally | None:
         return (

@@ -29,7 +29,7 @@ KINDS = {
     "refused": "Links that were not requested",
     "blocked": "Sites that kept us out",
     "textless": "Sources with no text",
-    "undecided": "Beyond the local judge",
+    "beyond_local": "Beyond the local judge",
     "unfinished": "Not checked yet",
 }
 ABOUT_A_LINK = (*UNREAD, "unfinished")

@@ -1,5 +1,6 @@
 """How stored results become figures. Reports give tallies; a figure divides two of their sums."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -164,6 +165,15 @@ class Measure(ABC):
     def over(self, tasks: Sequence[StoredTask]) -> "Measure":
         """Itself with the figures that these tasks call for, such as one for each group of their criteria."""
         return self
+
+    def with_lowest(self, tallies: Sequence[Tally]) -> "Measure":
+        """Where scores fall below 0, leaving a report out must not beat writing it."""
+        lowered = copy.copy(self)
+        lowered.missing = {
+            count: min([value, *(tally.get(count, value) for tally in tallies)])
+            for count, value in self.missing.items()
+        }
+        return lowered
 
     def missing_on(self, task: StoredTask) -> Missing:
         return Missing(self.missing)

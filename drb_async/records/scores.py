@@ -12,9 +12,9 @@ Protocol = Literal["fast", "official"]
 Evidence = Literal["passages", "whole", "first-5000"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 # Official and imported verdicts are `supported`, `unsupported` or `unknown`. Only the local judge says
-# `undecided`: the pair is beyond it.
+# `beyond_local`: the pair is beyond it.
 Label = Literal[
-    "supported", "partial", "contradicted", "absent", "no_claim", "undecided", "unsupported", "unknown"
+    "supported", "partial", "contradicted", "absent", "no_claim", "beyond_local", "unsupported", "unknown"
 ]
 
 # After a colon, these choose a route. Anything else there, such as a size, makes another model.

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from drb_async.metrics.measure import Figure
 from drb_async.results.display import NOTHING, Table, counted, interval, number, table
-from drb_async.results.records import Board, Decision, Difference, Summary
+from drb_async.results.records import Board, Decision, Difference, Ranking, Summary
 
 STOPPED_EARLY = "Where --until-decided stopped early, an interval allows for that, and so is wider."
 BY_MERIT, BY_SIGN = ("worse", "better"), ("lower", "higher")  # more of some figures is no merit
@@ -31,7 +31,7 @@ def baseline_table(title: str, board: Board, measure: str, baseline: str) -> Ite
     pairs = {a: found for a in ranking.order if (found := board.agents[a].on(measure).from_baseline)}
     if not pairs:
         return
-    headline = ranking.figures[ranking.figure]
+    headline = ranking.headline
     beside = {
         n: f for n, f in ranking.figures.items() if f is not headline and f.heading and f.shown == "always"
     }
@@ -51,9 +51,10 @@ def baseline_table(title: str, board: Board, measure: str, baseline: str) -> Ite
         )
         for agent, pair in pairs.items()
     )
-    headings = (headline.heading or headline.title, "95%", "It is", *(f.heading for f in beside.values()))
+    headings = (headline.heading or headline.title, "95%", "Outcome", *(f.heading for f in beside.values()))
     notes = [
-        f"Each agent less {baseline}, on the tasks that are finished for both. Won and Lost count tasks. "
+        f"Each agent minus {baseline}, on the tasks that are finished for both. 95%: the interval of the "
+        "difference. tied: it may be chance. Won and Lost count tasks. "
         "Length: the change in the mean length of its reports.",
         *[STOPPED_EARLY] * any(pair.stopped_early for pair in pairs.values()),
     ]
@@ -63,20 +64,34 @@ def baseline_table(title: str, board: Board, measure: str, baseline: str) -> Ite
 def decision_table(summary: Summary) -> Iterator[Table]:
     if not summary.decisions:
         return
-    rankings = {(b.suite, name): ranking for b in summary.boards for name, ranking in b.rankings.items()}
     rows, notes = [], []
     for agent, one in summary.decisions.items():
-        ranking = rankings[one.suite, one.measure]
-        figure = ranking.figures[ranking.figure]
-        gap = number(one.difference.value, figure, "+"), interval(one.difference, figure)
+        ranking = _ranking_of(summary, one)
+        gap = number(one.difference.value, ranking.headline, "+"), interval(one.difference, ranking.headline)
         rows.append((agent, one.baseline, ranking.title, one.outcome, *gap, f"{one.tasks}/{one.out_of}"))
-        notes += [] if one.outcome != "undecided" else [in_words(agent, one, figure)]
-    notes.append("These intervals hold whenever the run stopped. The others assume a fixed number of tasks.")
+        notes += [] if one.outcome != "undecided" else [in_words(agent, one, ranking.headline)]
+    notes += [
+        "95%: the interval of the difference, which holds whenever the run stopped. Tasks: used, of all.",
+        *_rare_failures(summary),
+    ]
+    columns = ("Agent", "Baseline", "Metric", "Outcome", "Difference", "95%", "Tasks")
+    yield table("Decisions", columns, rows, notes)
+
+
+def decisions_in_words(summary: Summary) -> Iterator[str]:
+    for agent, one in summary.decisions.items():
+        ranking = _ranking_of(summary, one)
+        yield f"Decision on {ranking.title}: {in_words(agent, one, ranking.headline)}"
+    yield from _rare_failures(summary)
+
+
+def _ranking_of(summary: Summary, one: Decision) -> Ranking:
+    return next(board for board in summary.boards if board.suite == one.suite).rankings[one.measure]
+
+
+def _rare_failures(summary: Summary) -> Iterator[str]:
     if settled := [one.tasks for one in summary.decisions.values() if one.outcome != "undecided"]:
-        notes.append(
-            f"On {min(settled)} tasks, a failure rarer than about 3 in {min(settled)} may be unseen."
-        )
-    yield table("Decisions", ("Agent", "Baseline", "On", "It is", "Difference", "95%", "Tasks"), rows, notes)
+        yield f"{min(settled)} tasks can miss a failure that is rarer than about 3 in {min(settled)}."
 
 
 def in_words(agent: str, one: Decision, figure: Figure) -> str:

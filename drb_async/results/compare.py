@@ -16,7 +16,7 @@ from drb_async.metrics.registry import title_of
 from drb_async.records.pages import Link
 from drb_async.records.reports import OWN
 from drb_async.results.baseline import BY_MERIT, BY_SIGN, STOPPED_EARLY, direction, is_telling
-from drb_async.results.display import NOTHING, Table, counted, interval, number, some, table
+from drb_async.results.display import NOTHING, Table, bounds, counted, interval, number, some, table
 from drb_async.results.pairing import after_stopping, in_order, order_of_stopping, shared_tasks
 from drb_async.results.ranking import is_selected, sheets
 from drb_async.results.records import Difference, Estimate
@@ -156,7 +156,7 @@ def _direction(shift: Shift) -> str:
 
 def _verdicts(found: VerdictAgreement) -> Table:
     share = found.agreement
-    within = f" (95%: {interval(share, AGREEMENT)})" if share.low is not None else ""
+    within = f" (95%: {interval(share, AGREEMENT)})" if bounds(share) else ""
     return table(
         f"Verdicts on {counted(found.reports, 'report')}",
         ("A \\ B", *next(iter(found.confusion.values()))),
@@ -193,7 +193,9 @@ def compare(a: Path, b: Path, agents: _Pair | None = None) -> Comparison:
         pairs = _pair_agents(a, first, b, second, agents)
         # A measure of several metrics would only test their shifts a second time.
         shared = {
-            name: m for name, m in first.measures.items() if name in second.measures and not m.metrics[1:]
+            name: m.with_lowest([second.measures[name].missing])
+            for name, m in first.measures.items()
+            if name in second.measures and not m.metrics[1:]
         }
         overlaps = [one for measure in shared.values() for one in _overlaps(first, second, measure, pairs)]
         if not overlaps:
@@ -287,7 +289,7 @@ def _task_shifts(run: Run, one: _Overlap) -> TaskShifts:
 
 
 def _cells(run: Run, measure: Measure, agent: str) -> dict[str, Tally]:
-    """An empty report is an answer, and scores 0. A task with no report was never tried, and has no cell."""
+    """An empty report counts as missing. A task with no report was never tried, and has no cell."""
     empty = (task for task, report in run.reports[agent].items() if report.characters == 0)
     asked = (task for task in empty if is_selected(run, measure, agent, task))
     return {task: measure.missing_on(run.tasks[task]) for task in asked} | run.judged(measure.name, agent)

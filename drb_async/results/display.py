@@ -11,6 +11,8 @@ from drb_async.metrics.measure import Figure
 from drb_async.results.records import Difference, Estimate
 
 NOTHING = "–"
+# On two tasks an interval reaches 13 standard errors to each side, which tells a reader nothing.
+_LEAST_TASKS = 3
 # Control characters drive terminals, and the others reorder or break the text around them.
 _INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$@]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|:(?=//)", re.IGNORECASE)
@@ -34,10 +36,14 @@ def table(
     footnotes: Iterable[str] = (),
     labels: int = 1,
 ) -> Table:
-    def plain(texts: Iterable[str]) -> tuple[str, ...]:
-        return tuple(_INVISIBLE.sub("\ufffd", text) for text in texts)
+    def each(texts: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(plain, texts))
 
-    return Table(plain([title])[0], plain(columns), tuple(map(plain, rows)), plain(footnotes), labels)
+    return Table(plain(title), each(columns), tuple(map(each, rows)), each(footnotes), labels)
+
+
+def plain(text: str, keep: str = "") -> str:
+    return _INVISIBLE.sub(lambda found: found[0] if found[0] in keep else "\ufffd", text)
 
 
 def number(value: float | None, figure: Figure, sign: str = "") -> str:
@@ -48,20 +54,22 @@ def number(value: float | None, figure: Figure, sign: str = "") -> str:
     return f"{value * scale:{sign}z.{figure.places}f}"
 
 
+def bounds(found: Estimate | Difference) -> tuple[float, float] | None:
+    """The interval, if it is worth showing."""
+    too_few = isinstance(found, Estimate) and found.tasks < _LEAST_TASKS
+    return None if too_few or found.low is None or found.high is None else (found.low, found.high)
+
+
 def interval(found: Estimate | Difference, figure: Figure) -> str:
-    if found.low is None:
+    if not (ends := bounds(found)):
         return NOTHING
-    if isinstance(found, Difference) or found.low < 0:
-        return f"{number(found.low, figure, '+')} to {number(found.high, figure, '+')}"
-    return f"{number(found.low, figure)}–{number(found.high, figure)}"
+    if isinstance(found, Difference) or ends[0] < 0:
+        return " to ".join(number(end, figure, "+") for end in ends)
+    return "–".join(number(end, figure) for end in ends)
 
 
-def with_margin(found: Estimate, figure: Figure) -> str:
-    """The margin is the longer side of the interval."""
-    if found.value is None or found.low is None or found.high is None:
-        return number(found.value, figure)
-    margin = max(found.value - found.low, found.high - found.value)
-    return f"{number(found.value, figure)} ±{number(margin, figure)}"
+def with_interval(found: Estimate, figure: Figure) -> str:
+    return number(found.value, figure) + (f" ({interval(found, figure)})" if bounds(found) else "")
 
 
 def counted(size: int, noun: str) -> str:
@@ -69,13 +77,20 @@ def counted(size: int, noun: str) -> str:
 
 
 def some(names: Iterable[str], most: int = 4) -> str:
-    listed = list(names)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if listed[most:] else "")
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")
+
+
+def listed(names: Sequence[str], most: int | None = None) -> str:
+    """As in a sentence: "a, b and c"."""
+    if most and names[most:]:
+        return some(names, most)
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def markdown(heading: str, paragraphs: Iterable[str], tables: Iterable[Table]) -> str:
-    def text(plain: str) -> str:
-        return _MARKUP.sub(r"\\\g<0>", _INVISIBLE.sub("\ufffd", plain))
+    def text(words: str) -> str:
+        return _MARKUP.sub(r"\\\g<0>", plain(words))
 
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(cells)} |"
@@ -89,7 +104,7 @@ def markdown(heading: str, paragraphs: Iterable[str], tables: Iterable[Table]) -
 
 
 def spreadsheet(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> bytes:
-    """CSV in which no cell is a formula. Without the byte-order mark, Excel garbles Chinese."""
+    """No cell is a formula or steers a terminal. Without the byte-order mark, Excel garbles Chinese."""
     file = io.StringIO()
     # With every text quoted, a spreadsheet that splits at semicolons finds no cell inside one.
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
@@ -97,4 +112,4 @@ def spreadsheet(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) ->
     for row in rows:
         cells = (row.get(column) for column in columns)
         writer.writerow(f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in cells)
-    return file.getvalue().encode("utf-8-sig")
+    return plain(file.getvalue(), keep="\t\r\n").encode("utf-8-sig")

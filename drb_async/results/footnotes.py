@@ -9,9 +9,15 @@ from drb_async.metrics.registry import MEASURES, is_older, title_of
 from drb_async.results.display import counted, number, some
 from drb_async.results.records import Board, Summary
 
+RANKING_LEGEND = (
+    "95%: where the score may lie on other such tasks. Tied: the places whose agents cannot be told apart "
+    "from this one. Tasks: answered, of those ranked."
+)
+OWN_TASKS = "each agent's own judged tasks"
+
 
 def method_notes(summary: Summary) -> list[str]:
-    """The judges and protocol, and how to read the tables."""
+    """The judges and protocol."""
     notes = []
     for family, method in summary.methods.items():
         notes.append(f"{title_of(family)}: judged by {describe(method, summary.judged_by[family])}.")
@@ -35,10 +41,6 @@ def method_notes(summary: Summary) -> list[str]:
             notes.append(f"Comparable with {whose}.")
         elif reasons := [reason for name in published for reason in board.not_comparable.get(name, ())]:
             notes.append(f"Not comparable with {whose}: {'; '.join(dict.fromkeys(reasons))}.")
-    notes.append(
-        "95% and ± are intervals over the choice of tasks. Tied: the places whose agents cannot be "
-        "told apart from this one. Tasks: answered, of those ranked."
-    )
     return notes
 
 
@@ -46,29 +48,36 @@ def legend(meanings: Iterable[tuple[str, str]]) -> str:
     return " ".join(f"{heading}: {meaning}." for heading, meaning in meanings)
 
 
-def ranking_notes(summary: Summary, board: Board, measure: str) -> Iterator[str]:
+def coverage_notes(board: Board, measure: str) -> Iterator[str]:
     ranking = board.rankings[measure]
     standings = {agent: board.agents[agent].on(measure) for agent in ranking.order}
-    if ranking.note:
-        yield ranking.note
     if left := {agent: sum(s.unfinished.values()) for agent, s in standings.items() if s.unfinished}:
         causes = sum((Counter(standing.unfinished) for standing in standings.values()), Counter[str]())
         why = ", ".join(cause.replace("_", " ") for cause, _ in causes.most_common())
         yield (
             f"{ranking.unfinished_tasks} of {counted(ranking.answered_tasks, 'task')} left out "
             f"as unfinished ({why}): {_who(left)}."
-            + (" leaderboard.md also has each agent's figures on all its own tasks." if ranking.tasks else "")
         )
     if left := {agent: standing.unselected for agent, standing in standings.items() if standing.unselected}:
         yield (
             f"{ranking.unselected_tasks} of {counted(ranking.answered_tasks, 'task')} left out "
             f"as not selected: {_who(left)}."
         )
-    if not ranking.tasks:
+    if not ranking.tasks and len(standings) > 1:
         yield "No task is finished for every agent. Rows cover different tasks, so do not compare them."
-    if any(standing.missing for standing in standings.values()):
-        lowest = f"{number(ranking.missing, ranking.figures[ranking.figure])}, the lowest score of any report"
-        yield f"A missing or empty report scores {lowest if ranking.missing else 0}."
+    if left := {agent: standing.missing for agent, standing in standings.items() if standing.missing}:
+        lowest = f"{number(ranking.missing, ranking.headline)}, the lowest score of any report"
+        yield f"A missing or empty report scores {lowest if ranking.missing else 0}: {_who(left)}."
+
+
+def ranking_notes(summary: Summary, board: Board, measure: str) -> Iterator[str]:
+    ranking = board.rankings[measure]
+    standings = {agent: board.agents[agent].on(measure) for agent in ranking.order}
+    if ranking.note:
+        yield ranking.note
+    yield from coverage_notes(board, measure)
+    if ranking.tasks and any(standing.judged != standing.figures for standing in standings.values()):
+        yield f'See also the table "{ranking.title}: {OWN_TASKS}".'
     if ranking.length_correlation is not None:
         yield (
             f"Among the reports on one task, score and length have a rank correlation of "
@@ -78,7 +87,7 @@ def ranking_notes(summary: Summary, board: Board, measure: str) -> Iterator[str]
         why = "No results were imported" if summary.imported else "No task was selected"
         yield f"{why} for {some(absent)}."
     if deviations := [standing.noise.deviation for standing in standings.values() if standing.noise]:
-        headline = ranking.figures[ranking.figure]
+        headline = ranking.headline
         yield (
             f"The judge's noise: over {summary.replicates} replicates, {headline.title} has a standard "
             f"deviation of at most {number(max(deviations), headline)}. The table shows the first replicate."

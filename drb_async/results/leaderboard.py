@@ -9,11 +9,19 @@ from drb_async.benchmarks import title_of
 from drb_async.metrics.measure import Figure
 from drb_async.metrics.registry import TOTALS
 from drb_async.results.baseline import baseline_table, decision_table
-from drb_async.results.display import NOTHING, Table, counted, interval, number, table, with_margin
-from drb_async.results.footnotes import agent_notes, legend, method_notes, ranking_notes
+from drb_async.results.display import NOTHING, Table, counted, interval, number, table, with_interval
+from drb_async.results.footnotes import (
+    OWN_TASKS,
+    RANKING_LEGEND,
+    agent_notes,
+    legend,
+    method_notes,
+    ranking_notes,
+)
 from drb_async.results.records import Board, Figures, Standing, Summary
 
-__all__ = ["Table", "brief_tables", "detail_tables", "method_notes", "rows", "tables"]
+__all__ = ["Table", "detail_tables", "method_notes", "rows", "tables"]
+_BRACKETS = "In brackets: the 95% interval, where there are enough tasks for one."
 
 
 def tables(summary: Summary) -> list[Table]:
@@ -21,29 +29,16 @@ def tables(summary: Summary) -> list[Table]:
     found = [*decision_table(summary)]
     for board in summary.boards:
         if board.agents:
-            found += [
-                *_rankings(summary, board, board.rankings),
-                _reports(summary, board),
-            ]
+            found += [*_rankings(summary, board), _reports(summary, board)]
     return found
 
 
-def brief_tables(summary: Summary) -> list[Table]:
-    """What the terminal shows: the rankings that have a figure yet, and what the reports are like."""
-    found = []
-    for board in summary.boards:
-        begun = [m for m in board.rankings if any(s.tasks for s in _standings(board, m).values())]
-        if begun:
-            found += [*_rankings(summary, board, begun), _reports(summary, board)]
-    return found and [*found, *decision_table(summary)]
-
-
 def detail_tables(summary: Summary) -> list[Table]:
-    """What only leaderboard.md has room for."""
+    """Every figure, and the main ones by language and topic."""
     return [one for board in summary.boards for m in board.rankings for one in _details(summary, board, m)]
 
 
-def _title(summary: Summary, board: Board, text: str) -> str:
+def title_on(summary: Summary, board: Board, text: str) -> str:
     return f"{title_of(board.suite)} tasks: {text}" if len(summary.boards) > 1 else text
 
 
@@ -56,17 +51,17 @@ def _standings(board: Board, measure: str) -> dict[str, Standing]:
     return {agent: board.agents[agent].on(measure) for agent in board.rankings[measure].order}
 
 
-def _rankings(summary: Summary, board: Board, measures: Iterable[str]) -> Iterator[Table]:
-    for measure in measures:
+def _rankings(summary: Summary, board: Board) -> Iterator[Table]:
+    for measure in board.rankings:
         yield _ranking(summary, board, measure)
         if summary.baseline:
             title = f"{board.rankings[measure].title}: difference from {summary.baseline}"
-            yield from baseline_table(_title(summary, board, title), board, measure, summary.baseline)
+            yield from baseline_table(title_on(summary, board, title), board, measure, summary.baseline)
 
 
 def _ranking(summary: Summary, board: Board, measure: str) -> Table:
     ranking, standings = board.rankings[measure], _standings(board, measure)
-    headline = ranking.figures[ranking.figure]
+    headline = ranking.headline
     beside = {
         name: figure
         for name, figure in ranking.figures.items()
@@ -87,11 +82,12 @@ def _ranking(summary: Summary, board: Board, measure: str) -> Table:
     first, meanings = headline.heading or headline.title, [(f.heading, f.meaning) for f in beside.values()]
     covers = f"on {counted(ranking.tasks, 'task')}" if ranking.tasks else "not ranked"
     return table(
-        _title(summary, board, f"{ranking.title}, {covers}"),
+        title_on(summary, board, f"{ranking.title}, {covers}"),
         ("#", "Agent", first, "95%", "Tied", *(figure.heading for figure in beside.values()), "Tasks"),
         lines,
         (
-            legend([(first, f"{headline.meaning}; it sets the rank"), *meanings]),
+            legend([(first, f"{headline.meaning}; its mean over tasks sets the rank"), *meanings]),
+            RANKING_LEGEND,
             *ranking_notes(summary, board, measure),
         ),
         labels=2,
@@ -138,7 +134,7 @@ def _reports(summary: Summary, board: Board) -> Table:
                 cells[name][heading] = _amount(value, "," if isinstance(value, int) else ".1f")
     columns = dict.fromkeys(heading for own in cells.values() for heading in own)
     lines = ([own.get(heading, NOTHING) for heading in columns] for own in cells.values())
-    return table(_title(summary, board, "Reports"), columns, lines, [*notes, *agent_notes(board)])
+    return table(title_on(summary, board, "Reports"), columns, lines, [*notes, *agent_notes(board)])
 
 
 def _amount(value: float | None, style: str) -> str:
@@ -150,15 +146,17 @@ def _details(summary: Summary, board: Board, measure: str) -> Iterator[Table]:
     figures, name = ranking.figures, ranking.figure
 
     def titled(text: str) -> str:
-        return _title(summary, board, f"{ranking.title}: {text}")
+        return title_on(summary, board, f"{ranking.title}: {text}")
 
     def every_figure(text: str, of: dict[str, Figures]) -> Table:
         lines = (
-            (agent, *(with_margin(own[n], figure) for n, figure in figures.items()), str(tasks[agent]))
+            (agent, *(with_interval(own[n], figure) for n, figure in figures.items()), str(tasks[agent]))
             for agent, own in of.items()
         )
         meanings = {figure.title: figure.meaning for figure in figures.values()}
-        return table(titled(text), ("Agent", *meanings, "Tasks"), lines, [legend(meanings.items())])
+        return table(
+            titled(text), ("Agent", *meanings, "Tasks"), lines, [legend(meanings.items()), _BRACKETS]
+        )
 
     if ranking.tasks:
         tasks = {agent: standing.ranked_tasks for agent, standing in standings.items()}
@@ -170,9 +168,7 @@ def _details(summary: Summary, board: Board, measure: str) -> Iterator[Table]:
         yield table(titled("places"), ("Agent", *(figures[n].title for n in ranked)), lines, [about])
     if any(standing.judged != standing.figures for standing in standings.values()):
         tasks = {agent: standing.tasks for agent, standing in standings.items()}
-        yield every_figure(
-            "each agent's own judged tasks", {agent: s.judged for agent, s in standings.items()}
-        )
+        yield every_figure(OWN_TASKS, {agent: s.judged for agent, s in standings.items()})
     for kind in ("language", "topic"):
         groups = {agent: getattr(standing, f"by_{kind}") for agent, standing in standings.items()}
         if len(next(iter(groups.values()))) > 1:
@@ -190,21 +186,21 @@ def _breakdown(title: str, kind: str, of: dict[str, dict[str, Figures]], name: s
         (
             group,
             str(max(own[group][name].tasks for own in of.values())),
-            *(with_margin(own[group][name], figure) for own in of.values()),
+            *(with_interval(own[group][name], figure) for own in of.values()),
         )
         for group in next(iter(of.values()))
     )
-    return table(title, (kind.title(), "Tasks", *of), lines)
+    return table(title, (kind.title(), "Tasks", *of), lines, [_BRACKETS])
 
 
 def rows(summary: Summary) -> list[dict[str, object]]:
     """One row for each suite and agent, best first. Every row has the same keys."""
-    found = [_row(summary, board, agent) for board in summary.boards for agent in _best_first(board)]
+    found = [_row(summary, board, agent) for board in summary.boards for agent in best_first(board)]
     columns = dict.fromkeys(column for row in found for column in row)
     return [columns | row for row in found]
 
 
-def _best_first(board: Board) -> list[str]:
+def best_first(board: Board) -> list[str]:
     return [
         *dict.fromkeys([*(a for ranking in board.rankings.values() for a in ranking.order), *board.agents])
     ]

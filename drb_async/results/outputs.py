@@ -12,6 +12,7 @@ from drb_async.results.display import markdown, spreadsheet
 from drb_async.results.folder import Folder, folder_names, json_lines, publishing
 from drb_async.results.harness import write_harness_files
 from drb_async.results.html.page import write_page
+from drb_async.results.latex import latex
 from drb_async.results.records import Summary
 from drb_async.results.summary import summary_of
 from drb_async.results.tallies import read_run
@@ -42,6 +43,7 @@ def write_outputs(out: Path) -> Summary:
 def _write_for_people(summary: Summary, folder: Folder) -> None:
     rows = leaderboard.rows(summary)
     folder.write("leaderboard.csv", [spreadsheet(list(rows[0]) if rows else ["agent"], rows)])
+    folder.write("leaderboard.tex", [latex(summary).encode()])
     tables = [*leaderboard.tables(summary), *leaderboard.detail_tables(summary)]
     folder.write(
         "leaderboard.md", [markdown("Leaderboard", leaderboard.method_notes(summary), tables).encode()]

@@ -151,6 +151,10 @@ class Ranking(Struct, frozen=True):
     missing: float = 0.0  # what a missing report scores
     length_correlation: float | None = None  # Spearman's, of the headline among the reports on one task
 
+    @property
+    def headline(self) -> Figure:
+        return self.figures[self.figure]
+
 
 class Board(Struct, frozen=True):
     """One benchmark's tasks, or the user's own. No figure mixes two."""

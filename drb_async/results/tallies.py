@@ -34,6 +34,9 @@ def read_run(db: Connection) -> Run:
         for result in results:
             if result.unfinished and replicate == 0:
                 unfinished[result.metric, agent][task] = result.unfinished
+    for name, measure in measures.items():
+        ranked = (own for (of, _, replicate), own in tallies.items() if (of, replicate) == (name, 0))
+        measures[name] = measure.with_lowest([tally for own in ranked for tally in own.values()])
     return Run(
         metrics=kept.metrics,
         measures=measures,

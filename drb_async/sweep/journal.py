@@ -16,6 +16,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", without_keys(text))
 
 
+def printable_json(data: bytes) -> str:
+    """JSON escapes only the first 32 control characters. With the rest escaped, its value is the same."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", data.decode())
+
+
 class _Journal(logging.FileHandler):
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record)).replace("\n", "\n    ")

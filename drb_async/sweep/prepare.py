@@ -61,11 +61,8 @@ def prepare(
     answered = {report.task for report in listing.reports(db) if report.agent in judged}
     tasks = select([task for task in listing.tasks(db) if task.key in answered], settings)
     scored = {name: [t for t in tasks if methods.scores(m, t)] for name, m in methods.loaded().items()}
-    notices = [
-        f"{title_of(name)} needs a large model, so it is left out. Set {KEYS_IN_WORDS} to enable it."
-        for name in methods.left_out
-        if scored[name]
-    ]
+    left_out = " and ".join(title_of(name) for name in methods.left_out if scored[name])
+    notices = [f"Left out: {left_out}. That needs a large model: set {KEYS_IN_WORDS}."] if left_out else []
     notices += [note for metric in asked for note in metric.review(db, scored[metric.name], intake.near)]
     idle = {metric.name for metric in asked if not scored[metric.name]}
     if named := idle.intersection(settings.metrics or ()):
@@ -192,7 +189,8 @@ def _coverage_notices(db: Connection, settings: Settings, scope: Scope, intake: 
     # Each suite has its own table, which ranks only the agents that took part in it.
     entered = {(r.agent, suites[r.task]) for r in stored if r.agent in scope.agents}
     notices = [
-        f"{agent}: {missing} of {tasks[suite]} {suite} tasks have no report or an empty one, and score 0."
+        f"{agent}: {missing} of {tasks[suite]} {suite} tasks have no report or an empty one. "
+        "They get the lowest score."
         for agent, suite in sorted(entered)
         if (missing := tasks[suite] - counts[agent, suite])
     ]

@@ -91,6 +91,17 @@ def test_three_benchmarks_share_an_out_and_each_has_its_own_formula(study):
     assert not any("Do not read" in call.prompt for call in study.provider.calls)
 
 
+def test_leaving_out_a_report_that_scores_below_zero_does_not_pay(study):
+    whole = folder(study, "whole", "ab{}.md", "Names a lake.", "Invents a fish.")
+    picky = folder(study, "picky", "ab{}.md", "Names a lake.").rename(study.folder / "picky/birch")
+    study.evaluate(folder(study, "a", "uuid-{}.md", "Is brief."), benchmark="draco", metrics="rubric")
+    summary = study.evaluate([whole, picky], benchmark="researchrubrics", metrics="rubric").summary
+    draco, scale = summary.boards
+    ash, birch = (scale.agents[agent].rubric.figures for agent in ("ash", "birch"))
+    assert (ash["score"].value, birch["score"].value, birch["score_answered"].value) == (-0.75, -0.75, 1)
+    assert (draco.rankings["rubric"].missing, scale.rankings["rubric"].missing) == (0, -2.5)
+
+
 def test_the_judge_is_the_benchmarks_own_if_its_key_is_set_and_else_races(study, monkeypatch):
     options = set_up(study, [draco_row(1)], ash=[answer("uuid-1", prompt=draco_row(1)["problem"])])
     assert "gemini-3.1-pro-preview at low" in drb_async.plan(**options).judges["rubric"]

@@ -13,7 +13,7 @@ def test_run_shows_the_plan_the_leaderboard_and_what_to_do_next(study):
     done = study.fill().command("run")
     assert done.returncode == 0
     assert all(words in done.stderr for words in ("To do: 6 reports", "covers all of it", "report.html"))
-    assert all(words in done.stdout for words in ("RACE, on 3 tasks", "Link Works", "birch"))
+    assert all(words in done.stdout for words in ("RACE, on 3 tasks", "Audit", "birch"))
     assert "\x1b" not in done.stdout + done.stderr
 
     before = {
@@ -70,6 +70,20 @@ def test_clean_prints_reports_without_citations(study):
         row["article"].strip()
         == "# Survey 7 by ash\n\nReviewer ash notes that station 1 counted 701 samples."
     )
+
+
+def test_no_output_lets_a_report_steer_the_terminal(study):
+    steering = "\x1b[2J \x9b31m \x7f \u202e"
+    study.benchmark(1)
+    row = study.report("ash", 1) | {"id": 1}
+    study.save("ash", [row | {"article": row["article"].replace("Reviewer", f"Reviewer {steering}")}])
+    study.evaluate(metrics="fact")
+    assert study.command("sample", "s.csv").returncode == 0
+    printed = [study.command(name, "reports").stdout for name in ("extract", "clean")]
+    for text in (*printed, (study.folder / "s.csv").read_text("utf-8-sig")):
+        assert "31m" in text
+        assert text.replace("\n", "").isprintable()
+    assert "\x9b31m" in json.loads(printed[1])["article"]
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_only_tasks_of_an_agents_own_table_are_said_to_score_nothing(study):
     study.fill().agent("birch", [1, 2])
     study.save("cedar", [study.report("cedar", 1) | {"id": "owls", "prompt": "Why do owls hoot?"}])
     assert drb_async.plan(metrics="fact").problems == [
-        "birch: 1 of 3 benchmark tasks have no report or an empty one, and score 0."
+        "birch: 1 of 3 benchmark tasks have no report or an empty one. They get the lowest score."
     ]
     boards = study.evaluate(metrics="fact").summary.boards
     missing = {name: agent.on("fact").missing for board in boards for name, agent in board.agents.items()}

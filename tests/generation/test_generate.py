@@ -54,7 +54,7 @@ def test_three_own_tasks_go_from_generate_to_a_leaderboard(study):
 
     done = study.command("run")
     assert done.returncode == 0, done.stderr
-    assert all(words in done.stdout for words in ("depth-2", "depth-10", "Link Works"))
+    assert all(words in done.stdout for words in ("depth-2", "depth-10", "Audit"))
     summary = json.loads((study.out / "summary.json").read_bytes())
     assert summary["spent_usd"] == pytest.approx(study.provider.usd, rel=0.001)
     agents = summary["agents"].values()

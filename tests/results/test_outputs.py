@@ -192,7 +192,7 @@ def test_an_agents_name_stays_text(tmp_path, name):
     assert {path.parent.parent for path in tmp_path.rglob("raw_results.jsonl")} == {out / "race"}
     with (out / "leaderboard.csv").open(encoding="utf-8-sig", newline="") as file:
         [row] = csv.DictReader(file)
-    assert row["agent"] == (f"'{name}" if name.strip()[0] in "=@" else name)
+    assert row["agent"] == (f"'{name}" if name.strip()[0] in "=@" else name.replace("\x1b", "\ufffd"))
     shown = leaderboard.tables(summary)[0].rows[0][1].strip()
     assert shown.isprintable()
     page = pyromark.html((out / "leaderboard.md").read_text("utf-8"), options=pyromark.Options.ENABLE_TABLES)

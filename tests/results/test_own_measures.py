@@ -40,7 +40,7 @@ def test_leaving_a_report_out_never_beats_a_score_below_zero(tmp_path):
     summary = stored(tmp_path, whole=[{"mood": -2}, {"mood": -6}], picky=[{"mood": -3}])
     assert summary.rankings["tone"].order == ("whole", "picky")
     assert (
-        "A missing or empty report scores -6.00, the lowest score of any report."
+        "A missing or empty report scores -6.00, the lowest score of any report: 1 for picky."
         in tables(summary)[0].footnotes
     )
 

@@ -102,7 +102,7 @@ def test_agent_does_not_score_zero_for_another_spelling_of_a_prompt(study, in_be
         done = study.command("run", f"reports/{name}.jsonl", "--metrics", "fact")
     assert done.returncode == 0
     assert "slightly different prompts under id 2" in done.stderr
-    assert "score 0" not in done.stderr
+    assert "lowest score" not in done.stderr
     assert "(prompts differ)" in done.stdout
     summary = json.loads((study.out / "summary.json").read_text())
     assert (summary["common_tasks"], [a["fact"]["missing"] for a in summary["agents"].values()]) == (

@@ -32,7 +32,7 @@ class Citations(Struct, frozen=True):
     refused_links: int  # by our own guard
     blocked_links: int
     textless_links: int  # something answered, and gave no text to judge
-    undecided_pairs: int  # beyond the local judge, inherited ones too
+    beyond_local_pairs: int  # beyond the local judge, inherited ones too
     unresolved_markers: int | None  # None in an import: the harness does not count these
     uncited_sources: int | None
     reports_without_citation: int
@@ -65,17 +65,20 @@ class _Totals:
 
     def notes(self, by_agent: Mapping[str, Citations]) -> Iterator[str]:
         yield (
-            "Citations is a mean; the rest are totals over judged reports. No source: markers that lead to "
-            "no URL. Uncited: listed sources that nothing cites. Bare: reports with no citation."
+            "Citations: the mean for a report. The rest are totals. Links: the pages that each report cites. "
+            "Dead: links that lead to no page. Blocked: sites that kept us out. No source: markers such as "
+            "[3] with no URL. Uncited: listed sources that nothing cites. Bare: reports with no citation."
         )
         if refused := [f"{c.refused_links} for {agent}" for agent, c in by_agent.items() if c.refused_links]:
             yield (
                 f"Links that were not requested, and count as not working: {', '.join(refused)}. They are "
                 "private addresses (--allow-private-hosts), files (--sources) or other schemes (--pages)."
             )
-        if beyond := [f"{c.undecided_pairs} for {name}" for name, c in by_agent.items() if c.undecided_pairs]:
+        if beyond := [
+            f"{c.beyond_local_pairs} for {name}" for name, c in by_agent.items() if c.beyond_local_pairs
+        ]:
             yield (
-                f"Pairs that are beyond the local judge, such as arithmetic: {', '.join(beyond)}. They are "
+                f"Claims that are beyond the local judge, such as arithmetic: {', '.join(beyond)}. They are "
                 "in no figure of FACT or the audit. A hosted judge can decide them: --judge MODEL --rejudge."
             )
 
@@ -91,7 +94,7 @@ _TOTALS = _Totals()
 _COVERAGE = _figure(
     "Coverage",
     "pairs / all_pairs",
-    "the share of pairs in the figures; the rest are in unchecked.jsonl, or beyond the local judge",
+    "the share of claims in the figures; the rest cite an unchecked page, or are beyond the local judge",
     heading="Checked",
     shown="if under 1",
 )
@@ -104,7 +107,7 @@ _FACT_FIGURES = {
     "citation_accuracy_paper": _figure(
         "Mean accuracy",
         "accuracy / tasks",
-        "the share of judged citations that are supported, as a mean over tasks",
+        "the share of a report's citations that their page supports, if it is readable",
         "mean",
         heading="Accuracy",
         main=True,
@@ -129,16 +132,16 @@ _FACT_FIGURES = {
         "supported / tasks",
         "supported citations for each task, as in the paper",
         "count",
-        heading="Eff.*",
+        heading="Per task",
         watched=True,
         per_report=False,
     ),
     # Accuracy alone would miss an agent that invents URLs.
     "link_works": _figure(
-        "Link Works",
+        "Readable citations",
         "readable / followed",
         "citations whose page could be read",
-        heading="Link Works",
+        heading="Readable",
         main=True,
         watched=True,
     ),
@@ -202,7 +205,7 @@ _AUDIT_FIGURES = {
     "fact_check_mean": _figure(
         "Mean Fact Check",
         "fact_check / tasks",
-        "the share of claims that their page fully supports, as a mean over tasks",
+        "the share of a report's cited claims that a working link fully supports",
         "mean",
         heading="Fact Check",
         main=True,
@@ -218,7 +221,7 @@ _AUDIT_FIGURES = {
     "link_works": _figure(
         "Link Works",
         "readable / pairs",
-        "claims whose page could be read, inherited ones too",
+        "claims whose page could be read; unlike FACT, it counts the sentences before a citation too",
         heading="Link Works",
         main=True,
     ),
@@ -290,13 +293,13 @@ def _tally(
         checked = [claim for claim in checked if not is_open(claim)]
         if not (causes and causes <= UNCHECKED) or len(checked) < RANKED_FROM * len(pairs):
             return None
-    checked = [claim for claim in checked if claim.verdict not in ("undecided", "no_claim")]
+    checked = [claim for claim in checked if claim.verdict not in ("beyond_local", "no_claim")]
     no_claim = sum(claim.verdict == "no_claim" for claim in pairs)
     coverage = {
         "extracted": len(pairs),
         "no_claim": no_claim,
         "all_pairs": len(pairs) - no_claim,
-        "undecided_pairs": sum(claim.verdict == "undecided" for claim in report.claims),
+        "beyond_local_pairs": sum(claim.verdict == "beyond_local" for claim in report.claims),
     }
     if coverage["all_pairs"] and not checked:
         return coverage  # it must not pass for a report that cites nothing

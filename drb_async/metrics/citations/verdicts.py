@@ -17,7 +17,7 @@ from drb_async.records.scores import Label, Verdict
 Outcome = Verdict | Unfinished | None
 
 # One part of a source may lack what another states. A conflict outweighs support for some of a claim.
-_STRENGTH = ("no_claim", "absent", "undecided", "partial", "contradicted", "supported")
+_STRENGTH = ("no_claim", "absent", "beyond_local", "partial", "contradicted", "supported")
 
 
 class CitationCounts(Struct, frozen=True):
@@ -29,7 +29,7 @@ class CitationCounts(Struct, frozen=True):
 
 def plain_label(verdict: Label | None) -> Label:
     """A verdict in FACT's three labels."""
-    if verdict in (None, "unknown", "undecided", "no_claim"):
+    if verdict in (None, "unknown", "beyond_local", "no_claim"):
         return "unknown"
     return "supported" if verdict in ("supported", "partial") else "unsupported"
 

@@ -22,7 +22,7 @@ _WORD = re.compile(rf"[{HAN}]|[^\W_{HAN}]+")
 _CODE = re.compile(r"[=_{}|\\│─→]|\w\(|-[->]|^(?:#|//)")
 # What a statement that is not grounded is called: the first of these that any of its sources gives.
 _SHORTFALLS: tuple[Outcome, ...] = (
-    *("contradicted", "unchecked", "partial", "undecided"),
+    *("contradicted", "unchecked", "partial", "beyond_local"),
     *("absent", "walled", "dead"),
 )
 

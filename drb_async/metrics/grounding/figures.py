@@ -15,13 +15,13 @@ _REST = {
     "contradicted": ("Contradicted", "Contra.", "that a source contradicts"),
     "dead": ("Dead link", "", "whose citation leads to no page"),
     "walled": ("Walled", "", "whose page kept us out or gave no text"),
-    "undecided": ("Beyond the local judge", "", "that only a hosted judge can decide"),
+    "beyond_local": ("Beyond the local judge", "", "that only a hosted judge can decide"),
 }
 _FIGURES = {
     "grounded": Figure(
         title="Grounded",
         heading="Grounded",
-        meaning="the share of all checkable statements that their sources support, as a mean over tasks",
+        meaning="the share of a report's statements, cited or not, that a source supports",
         ratios=(Ratio("grounded share"),),
         unit="mean",
         main=True,
@@ -54,7 +54,7 @@ _FIGURES = {
     "coverage": Figure(
         title="Coverage",
         heading="Checked",
-        meaning="the share of statements in the figures; the rest cite a page in unchecked.jsonl",
+        meaning="the share of statements in the figures; the rest cite an unchecked page",
         ratios=(Ratio("statements", "all_statements"),),
         unit="share",
         shown="if under 1",

@@ -9,7 +9,7 @@ from msgspec import Struct
 from drb_async.store import viewing
 
 Outcome = Literal[
-    "grounded", "uncited", "partial", "absent", "contradicted", "dead", "walled", "undecided", "unchecked"
+    "grounded", "uncited", "partial", "absent", "contradicted", "dead", "walled", "beyond_local", "unchecked"
 ]
 
 

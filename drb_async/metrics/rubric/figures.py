@@ -21,15 +21,16 @@ class RubricMeasure(Measure):
     name, title, metrics = "rubric", "Rubric", ("rubric",)
     published = tuple(BY_SUITE)
 
-    def __init__(self, tasks: Sequence[StoredTask] = ()) -> None:
+    def __init__(self, tasks: Sequence[StoredTask] = (), lowest: Tally = Measure.missing) -> None:
         self._has_grader = all(task.suite in GRADERS for task in tasks)
         signed = not all(is_clipped(task.suite) for task in tasks)
         groups = _groups((group for task in tasks for group in task.groups), signed=signed)
+        self.missing = {"tasks": 1} | {count: lowest.get(count, 0) for count in ("score", *groups) if signed}
         self.figures = {
             "score": Figure(
                 title="Score",
                 heading="Score",
-                meaning="the weight of the criteria met, less that of the faults, over the positive weights",
+                meaning="the share of the checklist's points that a report earns; faults cost points",
                 ratios=(Ratio("score"),),
                 unit="mean",
                 places=2,
@@ -50,7 +51,7 @@ class RubricMeasure(Measure):
                 title="Answered only",
                 heading="Answered",
                 meaning="the score without missing reports",
-                ratios=(Ratio("score", "answered"),),
+                ratios=(Ratio("answered score", "answered"),),
                 unit="mean",
                 places=2,
                 shown="if missing",
@@ -79,13 +80,16 @@ class RubricMeasure(Measure):
             self.strips = Strips("Rubric by group", "Each on the tasks that have it.", tuple(groups)[:12])
 
     def over(self, tasks: Sequence[StoredTask]) -> "RubricMeasure":
-        return RubricMeasure(tasks)
+        return RubricMeasure(tasks, self.missing)
 
     def covers(self, run: Run, task: StoredTask) -> bool:
         return task.has_checklist
 
     def missing_on(self, task: StoredTask) -> Missing:
-        return Missing({"tasks": 1} | {f"tasks {group_key(group)}": 1 for group in task.groups})
+        groups = [*map(group_key, task.groups)]
+        lowest = {count: self.missing.get(count, 0) for count in ("score", *groups)}
+        counted = {"tasks": 1} | {f"tasks {group}": 1 for group in groups}
+        return Missing(counted if is_clipped(task.suite) else counted | lowest)
 
     def tally(self, report: ReportResults) -> Tally | None:
         if report.of[self.name].unfinished:
@@ -98,6 +102,7 @@ class RubricMeasure(Measure):
             "criteria": count,
             "passed": passed,
             "score": result.score,
+            "answered score": result.score,
             "pass_rate": passed / count,
             "leaks": len(result.leaks),
             "blocked_rate": sum(one.verdict == "blocked" for one in result.criteria) / count,

@@ -58,14 +58,14 @@ def ruling(findings: Findings, reading: Entailment) -> Label | None:
         and (findings.translated or findings.coverage > 0.5)
         and not findings.missing_names
     ):
-        return "undecided"
+        return "beyond_local"
     complete = not (findings.missing_numbers or findings.missing_names)
     if findings.translated:
         if complete and reading.entailed > SURE:
             return "supported"
         # Some must fail, or the pairs that are decided would flatter an agent.
         unrelated = findings.topical < 0.25 or reading.entailed + reading.contradicted < 0.02
-        return "absent" if unrelated or findings.missing_numbers else "undecided"
+        return "absent" if unrelated or findings.missing_numbers else "beyond_local"
     if _denied(findings, reading):
         return "contradicted"
     return "supported" if complete and reading.entailed > CERTAIN else None
@@ -130,7 +130,7 @@ def _reason(found: Label, findings: Findings, reading: Entailment) -> str:
             return f'The page has "{conflict.found}" where the claim has "{conflict.claimed}".'
         denying, stating = ("claim", "page") if conflict.claimed else ("page", "claim")
         return f'The {denying} denies ("{conflict.claimed or conflict.found}") what the {stating} states.'
-    if found == "undecided":
+    if found == "beyond_local":
         cause = "it takes arithmetic" if findings.arithmetic else "the page is in another language"
         return f"Beyond the local judge: {cause}. A hosted judge can decide it."
     lacks = _lacks(findings)

@@ -18,7 +18,7 @@ OUTCOMES = (
     Outcome("supported", "✓", "Supported", "The source says this."),
     Outcome("unfinished", "…", "Unfinished", "Not checked yet. It counts in no figure."),
     Outcome("partial", "½", "Partly supported", "The source says part of this."),
-    Outcome("undecided", "?", "Beyond the local judge", "A hosted judge can decide it."),
+    Outcome("beyond_local", "?", "Beyond the local judge", "A hosted judge can decide it."),
     Outcome("contradicted", "✕", "Contradicted", "The source says otherwise."),
     Outcome("unsupported", "✕", "Unsupported", "The source does not support this."),
     Outcome("absent", "○", "Not in the source", "The source does not say this."),
