@@ -32,7 +32,7 @@ def test_wheel_runs_the_example_outside_the_checkout(tmp_path):
     run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
     run("env/bin/python", "-m", "pip", "install", "--no-compile", wheel, *lowest, cwd=tmp_path)
 
-    assert "Complete: 6 reports" in run("env/bin/drb-async", "run", "--example", cwd=tmp_path)
+    assert "Complete: 12 reports" in run("env/bin/drb-async", "run", "--example", cwd=tmp_path)
     assert "careful" in (tmp_path / "results/report.html").read_text("utf-8")
     for extra, option in (("browser", "--fetcher=browser"), ("cluster", "--cluster=local:2")):
         line = ["run", ROOT / "drb_async/example/reports", "--out", extra, option]

@@ -111,6 +111,7 @@ def test_example_needs_no_key_and_its_verdicts_are_computed(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "weaker than a large model" in done.stderr
     assert "OPENAI_API_KEY" in done.stderr
+    assert "careful leads on FACT, Audit and Grounding. The lead is real" in done.stdout
     claims = read_jsonl(tmp_path / "results/claims.jsonl")
     assert {"supported", "contradicted", None} <= {claim["verdict"] for claim in claims}
     assert "not_found" in {claim["link"] for claim in claims}
