@@ -5,6 +5,9 @@
 DATA_FOLDER holds pages/index.jsonl (saved pages and their expected text), official/failure_pages.jsonl
 (walls), official/*/validated.jsonl (the harness's page text) and labelled/wice.jsonl. Without it, only the
 cost is measured, on generated pages. Everything is served from loopback.
+
+On two cores of an AMD EPYC, a generated page of 90 kB takes 0.74 ms of the event loop's CPU. With 128 pages
+of 13 MB at once the main process peaks at 140 MB, the test server included.
 """
 
 import argparse

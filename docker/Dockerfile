@@ -1,6 +1,9 @@
 # From the repository's root:
 #   docker build -f docker/Dockerfile -t drb-async .
 #   docker build -f docker/Dockerfile -t drb-async:browser --target browser .
+# To run one without Compose, with the usual exit statuses:
+#   docker run --rm --init --stop-timeout 1020 -e OPENAI_API_KEY -v "$PWD:/study:ro" \
+#       -v drb-results:/results -v drb-cache:/cache drb-async run --out /results
 
 FROM python:3.11-slim-bookworm AS build
 RUN python -m venv /opt/drb

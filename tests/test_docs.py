@@ -1,11 +1,13 @@
 """The manual's examples run, its links lead somewhere, and its reference is the program's own help."""
 
+import json
 import re
 import shlex
 from pathlib import Path
 
 import pytest
 
+import drb_async
 from drb_async.cli.commands import COMMANDS
 from drb_async.cli.parser import command_parser, parse
 
@@ -27,9 +29,22 @@ def test_python_examples_run(study, capsys):
 
 
 def test_own_metric_example_runs(study):
-    (study.folder / "mine.py").write_text(blocks("extending.md", "python")[0])
+    (study.folder / "mine.py").write_text(blocks("python-api.md", "python")[0])
     assert study.fill().command("run", "--metrics", "fact,mine:manners").returncode == 0
     assert "words" in (study.out / "leaderboard.md").read_text("utf-8")
+
+
+def test_own_tasks_example_is_scored_on_its_checklist_and_its_own_source(study):
+    task, report = blocks("own-tasks.md", "json")
+    answer = {"id": 1, "prompt": json.loads(task)["prompt"], "article": "Two weeks ([policy](hr/leave.md))."}
+    (study.folder / "tasks.jsonl").write_text(task)
+    (study.folder / "mine.jsonl").write_text(report + json.dumps(answer))
+    (study.folder / "documents/hr").mkdir(parents=True)
+    (study.folder / "documents/hr/leave.md").write_text("Leave needs a notice of two weeks.")
+    results = drb_async.evaluate("mine.jsonl", tasks="tasks.jsonl", sources="documents")
+    assert results.complete, results.message
+    assert [claim["link"] for claim in results.claims()] == ["readable", "readable"]
+    assert [row["weight"] for row in results.criteria() if row["metric"] == "rubric"] == [1, -3]
 
 
 def test_sql_examples_find_rows(study):
@@ -57,7 +72,7 @@ def test_option_reference_matches_the_help(command):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_in_the_manual_parse_and_its_links_lead_somewhere(page):
     text = page.read_text("utf-8")
-    for line in re.findall(r"python -m drb_async ([a-z][^`\n]*)", text.replace("\\\n", " ")):
+    for line in re.findall(r"(?:python -m drb_async|drb-async) ([a-z][^`\n]*)", text.replace("\\\n", " ")):
         words = shlex.split(re.split(r" [>|]", line)[0], comments=True)
         assert parse(words)[0].name == words[0]
     prose = re.sub(r"^```.*?^```|`[^`\n]*`", "", text, flags=re.S | re.M)

@@ -1,4 +1,8 @@
-"""What a call cost, and the most that it can cost. Money is in micro-dollars, rounded up."""
+"""What a call cost, and the most that it can cost. Money is in micro-dollars, rounded up.
+
+The worst case takes a token for each byte of input, the whole output limit, and the most expensive model that
+has answered to the name. The cost goes by the reply's own counts, tier and model.
+"""
 
 import time
 from datetime import UTC, datetime

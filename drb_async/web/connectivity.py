@@ -1,4 +1,7 @@
-"""Tells a dead host from our own network being down, by way of cited hosts that answered before."""
+"""Tells a dead host from our own network being down, by way of cited hosts that answered before.
+
+It contacts no address of its own choosing.
+"""
 
 import asyncio
 import logging

@@ -1,4 +1,8 @@
-"""Chooses what the judge sees of a page. Sizes are in bytes, as in passages.py."""
+"""Chooses what the judge sees of a page. Sizes are in bytes, as in passages.py.
+
+A first look is small. A wider one follows for claims that were not found, and for a page that was taken
+for a wall. A contradicted claim gets none, since the judge has seen the passages closest to it.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property

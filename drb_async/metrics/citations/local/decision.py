@@ -1,4 +1,8 @@
-"""From findings to a verdict, asking the model only where its answer can matter."""
+"""From findings to a verdict, asking the model only where its answer can matter.
+
+Plain cases come first: a copied sentence, a copy with one fact changed, arithmetic, another language.
+The rest is a weighted sum of the claim's share that the passage holds, missing names and the model's answer.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
