@@ -37,7 +37,7 @@ def test_own_metric_example_runs(study):
 def test_own_tasks_example_is_scored_on_its_checklist_and_its_own_source(study):
     task, report = blocks("own-tasks.md", "json")
     answer = {"id": 1, "prompt": json.loads(task)["prompt"], "article": "Two weeks ([policy](hr/leave.md))."}
-    (study.folder / "tasks.jsonl").write_text(task)
+    (study.folder / "tasks.jsonl").write_text(task + report)
     (study.folder / "mine.jsonl").write_text(report + json.dumps(answer))
     (study.folder / "documents/hr").mkdir(parents=True)
     (study.folder / "documents/hr/leave.md").write_text("Leave needs a notice of two weeks.")
