@@ -17,7 +17,7 @@ from drb_async.config import deadline_seconds
 from drb_async.errors import Unfinished, UsageError
 from drb_async.hub.hub import Hub, open_hub
 from drb_async.judges.providers import provider_of
-from drb_async.judges.trial import Finding, Trial
+from drb_async.judges.trial import Diagnosis, Trial
 from drb_async.records.calls import MICRO, Job
 from drb_async.records.identity import page_url
 from drb_async.records.pages import Link
@@ -39,22 +39,22 @@ _REPORTS, _PAGES = 20, 4  # the most reports that are searched for pages, and th
 
 async def examine(
     settings: Settings, trial: Trial, on_download: Downloading | None = None
-) -> AsyncIterator[Finding]:
+) -> AsyncIterator[Diagnosis]:
     settings, urls = with_example(settings), []
     with file.scratch_copy(settings.out) as db, file.transaction(db):
         keep_apart(db, settings)
         methods = choose_methods(db, settings, on_download=on_download)
-        found = [Finding("judges", "note", notice) for notice in methods.notices]
+        found = [Diagnosis("judges", "note", notice) for notice in methods.notices]
         try:
             scope = prepare(db, settings, methods, report_source(settings, None), on_download).scope
         except UsageError as error:
-            found.append(Finding("input", "fails", str(error)))
+            found.append(Diagnosis("input", "fails", str(error)))
         else:
             methods, urls = scope.methods, _unread_pages(db, settings)
             counts = f"{len(scope.reports(db)):,} report(s) on {len(scope.tasks):,} task(s)"
-            found.append(Finding("input", "works", f"{counts}, with all the benchmark data that they need"))
+            found.append(Diagnosis("input", "works", f"{counts}, with all the benchmark data that they need"))
     if settings.cluster:
-        found.append(Finding("cluster", "note", "only this machine is tried. Run `doctor` on a worker too"))
+        found.append(Diagnosis("cluster", "note", "only this machine is tried. Run `doctor` on a worker too"))
     for finding in found:
         yield finding
     if methods.following_citations() and not settings.offline:
@@ -66,13 +66,15 @@ async def examine(
                 yield finding
         except UsageError as error:
             if str(error) not in (finding.text for finding in found):
-                yield Finding(str(model), "fails", str(error))
+                yield Diagnosis(str(model), "fails", str(error))
 
 
-async def _judge(model: Model, methods: Methods, settings: Settings, trial: Trial) -> AsyncIterator[Finding]:
+async def _judge(
+    model: Model, methods: Methods, settings: Settings, trial: Trial
+) -> AsyncIterator[Diagnosis]:
     if model == LOCAL:
         await fetch_local_model(settings)
-        yield Finding("local", "works", "its model is on this machine")
+        yield Diagnosis("local", "works", "its model is on this machine")
         return
     provider = provider_of(model, settings)
     provider.require_all()
@@ -93,13 +95,15 @@ def _unread_pages(db: Connection, settings: Settings) -> list[str]:
     return list(dict.fromkeys([*by_host.values(), *unread]))[:_PAGES]
 
 
-async def _fetchers(settings: Settings, urls: list[str], trial: Trial) -> list[Finding]:
+async def _fetchers(settings: Settings, urls: list[str], trial: Trial) -> list[Diagnosis]:
     try:
         setup.check_settings(settings)
     except UsageError as error:
-        return [Finding("fetcher", "fails", str(error))]
+        return [Diagnosis("fetcher", "fails", str(error))]
     if not urls:
-        return [Finding("fetcher", "note", "not tried, since no cited page was found that is still to fetch")]
+        return [
+            Diagnosis("fetcher", "note", "not tried, since no cited page was found that is still to fetch")
+        ]
     ways = {}
     if setup.uses_jina(
         settings
@@ -120,22 +124,22 @@ async def _fetchers(settings: Settings, urls: list[str], trial: Trial) -> list[F
     return found
 
 
-async def _fetcher(hub: Hub, name: str, settings: Settings, urls: list[str]) -> Finding:
+async def _fetcher(hub: Hub, name: str, settings: Settings, urls: list[str]) -> Diagnosis:
     subject, fetchers, problems = f"fetcher {name}", Fetchers(hub, settings, deque()), []
     try:
         for url in urls:
             with anyio.fail_after(2 * settings.page_timeout):
                 page = await fetchers.fetch(url, Job("", "", "doctor", long=False))
             if page.link is Link.READABLE and page.fetcher == name:
-                return Finding(subject, "works", f"it read {len(page.text):,} characters at {url}")
+                return Diagnosis(subject, "works", f"it read {len(page.text):,} characters at {url}")
             problems.append(f"{url}: {page.detail or page.link}" if page.link is not Link.READABLE else "")
     except Unfinished as failure:
-        return Finding(subject, "fails", failure.detail or str(failure))
+        return Diagnosis(subject, "fails", failure.detail or str(failure))
     except TimeoutError:
         problems.append(f"{url}: no answer")
     finally:
         await fetchers.close()
     if not all(problems):
-        return Finding(subject, "note", "not tried, since the pages at hand are private")
+        return Diagnosis(subject, "note", "not tried, since the pages at hand are private")
     way_out = "If these open in your browser, check the network and any proxy."
-    return Finding(subject, "fails", "\n".join(["none of these could be read:", *problems, way_out]))
+    return Diagnosis(subject, "fails", "\n".join(["none of these could be read:", *problems, way_out]))

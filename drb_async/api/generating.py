@@ -20,7 +20,7 @@ from drb_async.benchmarks import checkout_of, read_task_file
 from drb_async.config import load_settings
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.generation import calling, files
-from drb_async.generation.files import Agent, Row
+from drb_async.generation.files import Agent, GeneratedReport
 from drb_async.generation.own import OwnAgent, waiting_folder
 from drb_async.generation.writing import request_for, write_reports
 from drb_async.hub.hub import Hub
@@ -53,7 +53,7 @@ TIMEOUT = 3600.0
 class Assignment(Struct, frozen=True):
     """What `generate` is asked for."""
 
-    writer: Model | calling.Caller
+    writer: Model | calling.AgentCall
     agents: tuple[Agent, ...]  # the deepest last
     folder: Path
     settings: Settings
@@ -87,7 +87,7 @@ def read_assignment(options: Mapping[str, Any]) -> Assignment:
     )
 
 
-def _writer(options: Mapping[str, Any], settings: Settings) -> Model | calling.Caller:
+def _writer(options: Mapping[str, Any], settings: Settings) -> Model | calling.AgentCall:
     if sum(name in options for name in ("agent", "command", "model")) != 1:
         raise UsageError(
             "`generate` needs a model or your own agent.\n"
@@ -161,14 +161,14 @@ async def generate(
         watch(hub)
         lines = {agent: files.read_lines(agent, assignment.folder, tasks) for agent in assignment.agents}
         names = ", ".join(agent.name for agent in assignment.agents)
-        total, made = len(tasks) * len(lines), list[tuple[Agent, Row]]()
+        total, made = len(tasks) * len(lines), list[tuple[Agent, GeneratedReport]]()
         had = sum(task.key in own for task in tasks for own in lines.values())
 
         def start(note: str) -> None:
             on_start(f"{len(tasks):,} task(s) from {source[1]}, by {names}.\n{note}")
             on_step(Step(had, total, hub.ledger.spending))
 
-        def keep(agent: Agent, row: Row) -> None:
+        def keep(agent: Agent, row: GeneratedReport) -> None:
             made.append((agent, row))
             on_step(Step(had + len(made), total, hub.ledger.spending))
 
@@ -195,7 +195,7 @@ async def generate(
 
 _Lacking = list[tuple[Task, list[Agent]]]  # every task, with the agents that have no report on it
 _Start = Callable[[str], None]
-_Keep = Callable[[Agent, Row], None]
+_Keep = Callable[[Agent, GeneratedReport], None]
 
 
 async def _buy(
@@ -225,7 +225,7 @@ async def _buy(
 
 
 async def _run_own(
-    hub: Hub, caller: calling.Caller, assignment: Assignment, lacking: _Lacking, start: _Start, keep: _Keep
+    hub: Hub, caller: calling.AgentCall, assignment: Assignment, lacking: _Lacking, start: _Start, keep: _Keep
 ) -> tuple[list[Unfinished], Ending]:
     [agent], tasks = assignment.agents, [task for task, agents in lacking if agents]
     note = f"It runs {assignment.settings.concurrency} at a time. No budget can cover what it spends."

@@ -34,12 +34,12 @@ class Busy(Unfinished):
     seconds = 0.0
 
 
-class Caller(Struct, frozen=True):
+class AgentCall(Struct, frozen=True):
     name: str  # for the agent, unless the user gives one
     call: Callable[[Task], Awaitable[object]]
 
 
-def function(spec: str) -> Caller:
+def function(spec: str) -> AgentCall:
     found = user_code.load(spec, "--agent")
     if not callable(found):
         raise UsageError(f"--agent {spec}: that is not a function.\nName one that takes the prompt.")
@@ -51,10 +51,10 @@ def function(spec: str) -> Caller:
         return await answer if inspect.isawaitable(answer) else answer
 
     module, _, name = spec.rpartition(":")
-    return Caller(f"{Path(module.removesuffix('.py')).name}-{name}", call)
+    return AgentCall(f"{Path(module.removesuffix('.py')).name}-{name}", call)
 
 
-def command(line: str) -> Caller:
+def command(line: str) -> AgentCall:
     """No shell reads the line, so a prompt stays text whatever it holds."""
     try:
         words = shlex.split(line, posix=sys.platform != "win32")
@@ -89,7 +89,7 @@ def command(line: str) -> Caller:
             return _printed(report.read(MOST_BYTES).decode("utf-8-sig"))
 
     files = [word for word in words[1:] if os.path.isfile(word)]  # noqa: PTH113  A word may be too long.
-    return Caller(Path((files or words)[0]).stem, call)
+    return AgentCall(Path((files or words)[0]).stem, call)
 
 
 def _printed(text: str) -> object:
@@ -99,7 +99,7 @@ def _printed(text: str) -> object:
     return text
 
 
-def endpoint(server: Compatible) -> Caller:
+def endpoint(server: Compatible) -> AgentCall:
     """The agent gets the prompt alone: its instructions and its limits are its own."""
     import aiohttp
 
@@ -137,4 +137,4 @@ def endpoint(server: Compatible) -> Caller:
             raise Unfinished(Cause.OWN_AGENT, f"the reply was cut off ({ending})")
         return row
 
-    return Caller(server.model.name, call)
+    return AgentCall(server.model.name, call)

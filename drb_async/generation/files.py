@@ -19,7 +19,7 @@ from drb_async.records.scores import Model
 _ELSEWHERE = "Move or remove it, or pass another --to. Reports that this --out has bought come back free."
 
 
-class Row(Struct, frozen=True, omit_defaults=True):
+class GeneratedReport(Struct, frozen=True, omit_defaults=True):
     id: int | str
     prompt: str
     article: str
@@ -90,9 +90,9 @@ def write_files(folder: Path, lines: Mapping[Agent, Sequence[bytes]]) -> None:
                 agent.file(Path(staging)).replace(agent.file(folder))
 
 
-def _decoded(line: bytes) -> Row | None:
+def _decoded(line: bytes) -> GeneratedReport | None:
     try:
-        return msgspec.json.decode(line, type=Row)
+        return msgspec.json.decode(line, type=GeneratedReport)
     except (ValueError, RecursionError):
         return None
 

@@ -11,8 +11,8 @@ import anyio
 import msgspec
 
 from drb_async.errors import Cause, Unfinished, UsageError
-from drb_async.generation.calling import Busy, Caller
-from drb_async.generation.files import Agent, Row, explained
+from drb_async.generation.calling import AgentCall, Busy
+from drb_async.generation.files import Agent, GeneratedReport, explained
 from drb_async.hub.hub import Hub
 from drb_async.keys import quoted
 from drb_async.records.identity import page_url, public_id
@@ -32,7 +32,7 @@ def waiting_folder(out: Path, agent: Agent) -> Path:
 
 
 class OwnAgent:
-    def __init__(self, hub: Hub, settings: Settings, agent: Agent, caller: Caller) -> None:
+    def __init__(self, hub: Hub, settings: Settings, agent: Agent, caller: AgentCall) -> None:
         self._hub, self._timeout, self._agent, self._caller = hub, settings.timeout, agent, caller
         self._folder, self._slots = (
             waiting_folder(settings.out, agent),
@@ -42,10 +42,10 @@ class OwnAgent:
         with explained(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
 
-    async def write(self, task: Task) -> Row:
+    async def write(self, task: Task) -> GeneratedReport:
         path = self._folder / f"{task.key}.json"
         if path.exists():
-            row = msgspec.json.decode(path.read_bytes(), type=Row)
+            row = msgspec.json.decode(path.read_bytes(), type=GeneratedReport)
             return msgspec.structs.replace(row, id=public_id(task.id))
         async with self._slots:
             row = await self._with_retries(task)
@@ -59,7 +59,7 @@ class OwnAgent:
             await self._hub.stop(Cause.STORAGE, f"{path}: cannot be written ({error.strerror}).")
         return row
 
-    async def _with_retries(self, task: Task) -> Row:
+    async def _with_retries(self, task: Task) -> GeneratedReport:
         waits = list(WAITS)
         while True:
             self._hub.dispatcher.refuse_if_stopped()
@@ -74,7 +74,7 @@ class OwnAgent:
             with anyio.move_on_after(min(LONGEST_WAIT, max(asked, waits.pop(0)))):
                 await self._hub.dispatcher.drained.wait()
 
-    async def _once(self, task: Task) -> Row:
+    async def _once(self, task: Task) -> GeneratedReport:
         began = time.monotonic()
         try:
             with anyio.move_on_after(self._timeout):
@@ -89,7 +89,7 @@ class OwnAgent:
                 error if isinstance(error, Unfinished) else Unfinished(Cause.OWN_AGENT, quoted(repr(error)))
             ) from None
 
-    def _row(self, task: Task, answer: object, seconds: float) -> Row:
+    def _row(self, task: Task, answer: object, seconds: float) -> GeneratedReport:
         if callable(dump := getattr(answer, "model_dump", None)):  # an SDK's reply
             answer = dump(mode="json")
         if not isinstance(answer, str | Mapping):
@@ -103,7 +103,7 @@ class OwnAgent:
         if not report.article.strip():
             raise Unfinished(Cause.OWN_AGENT, "the report is empty")
         origin = Origin(self._agent.model, seconds=seconds)
-        return Row(public_id(task.id), task.prompt, report.article, origin, _sources(report))
+        return GeneratedReport(public_id(task.id), task.prompt, report.article, origin, _sources(report))
 
 
 def _sources(report: Report) -> dict[str, dict[str, str]]:

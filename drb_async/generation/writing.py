@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from drb_async.errors import Cause, Unfinished
-from drb_async.generation.files import Agent, Row
+from drb_async.generation.files import Agent, GeneratedReport
 from drb_async.judges.judge import Judge
 from drb_async.judges.tokens import MOST_OUTPUT
 from drb_async.judges.wire import Request, Researched
@@ -29,7 +29,11 @@ def request_for(model: Model, task: Task, depth: int) -> Request:
 
 
 async def write_reports(
-    judge: Judge, task: Task, rank: int, agents: Sequence[Agent], keep: Callable[[Agent, Row], None]
+    judge: Judge,
+    task: Task,
+    rank: int,
+    agents: Sequence[Agent],
+    keep: Callable[[Agent, GeneratedReport], None],
 ) -> list[Unfinished]:
     """Returns a failure for each report that it did not `keep`.
 
@@ -53,7 +57,7 @@ async def write_reports(
         origin, writer = Origin(agent.model, agent.depth, researched.searches), researched.answered_by
         if writer and not judge.model.goes_by(writer):
             origin = replace(origin, model=f"{judge.model.provider}:{writer}", asked_for=agent.model)
-        keep(agent, Row(public_id(task.id), task.prompt, article, origin))
+        keep(agent, GeneratedReport(public_id(task.id), task.prompt, article, origin))
     return []
 
 

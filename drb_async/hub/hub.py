@@ -21,7 +21,7 @@ from drb_async.hub.forecast import Forecast
 from drb_async.hub.leases import Leases
 from drb_async.hub.ledger import Ledger
 from drb_async.hub.pages import Pages
-from drb_async.hub.results import Results
+from drb_async.hub.results import ResultStore
 from drb_async.records.calls import MICRO
 from drb_async.settings import Settings
 from drb_async.store import ledger
@@ -38,7 +38,7 @@ class Hub:
         self.dispatcher = Dispatcher(money, Forecast(time.monotonic(), deadline), settings)
         self.calls = Calls(writer, self.leases, self.counts, money, self.dispatcher, settings.concurrency)
         self.pages = Pages(writer, self.leases, self.counts, self.dispatcher, settings.host_rps)
-        self.results = Results(writer, self.counts, self.dispatcher)
+        self.results = ResultStore(writer, self.counts, self.dispatcher)
         writer.on_failure = lambda error: self.dispatcher.stop(Unfinished(Cause.STORAGE, str(error)))
 
     async def stop(self, cause: Cause, detail: str = "") -> None:

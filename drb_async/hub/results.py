@@ -15,7 +15,7 @@ from drb_async.store.listing import StoredClaim
 from drb_async.store.writer import Writer
 
 
-class Results:
+class ResultStore:
     def __init__(self, writer: Writer, counts: Counter[str], dispatcher: Dispatcher) -> None:
         self._writer, self._counts, self._dispatcher = writer, counts, dispatcher
 

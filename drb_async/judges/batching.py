@@ -32,7 +32,7 @@ KEPT_SECONDS = 29 * 86_400  # providers keep a batch for 30 days
 REJECTIONS = 5
 
 
-class BatchDesk:
+class BatchRunner:
     def __init__(self, hub: Hub, settings: Settings) -> None:
         self._hub, self._settings = hub, settings
         self._apis: dict[Model, Batches] = {}

@@ -40,7 +40,7 @@ _MOST_FOR_QUESTION, _SHORTER = 30_000, 700  # micro-dollars; the output limit of
 _TOO_EXPENSIVE = Failure(Cause.BUDGET, "not tried, since it could pass the cap of this trial")
 
 
-class Finding(Struct, frozen=True):
+class Diagnosis(Struct, frozen=True):
     subject: str
     state: Literal["works", "note", "fails"]
     text: str  # of one that fails, with the way out
@@ -75,7 +75,7 @@ class Trial:
 
     async def judge(
         self, provider: Provider, *, cache: bool, batch_seconds: float | None
-    ) -> AsyncIterator[Finding]:
+    ) -> AsyncIterator[Diagnosis]:
         """With `batch_seconds`, it also sends a batch of one and waits that long for it."""
         name, brisk = str(provider.model), _at_low_effort(provider)
         request, outcome = await self._in_a_form_that_works(brisk)
@@ -103,7 +103,7 @@ class Trial:
                 return request, outcome
             request = next_form
 
-    async def _effort_and_cache(self, provider: Provider, *, cache: bool) -> Finding:
+    async def _effort_and_cache(self, provider: Provider, *, cache: bool) -> Diagnosis:
         """Only the replies' usage is read, so they may be cut off."""
         effort = [f"{provider.model.effort} effort"] if provider.model.effort else []
         subject = f"{provider.model}, {' and '.join([*effort, 'cache'] if cache else effort)}"
@@ -114,16 +114,16 @@ class Trial:
             if isinstance(outcome, Failure) and outcome.about != "output_limit":
                 return _failed(subject, outcome)
         if not cache:
-            return Finding(subject, "works", "accepted")
+            return Diagnosis(subject, "works", "accepted")
         if isinstance(outcome, Reply) and (usage := outcome.usage) and usage.cached:
-            return Finding(
+            return Diagnosis(
                 subject, "works", f"{usage.cached:,} of {usage.tokens_in:,} tokens came from the cache"
             )
-        return Finding(
+        return Diagnosis(
             subject, "note", "no cached tokens were reported, so a run may cost more than `plan` says"
         )
 
-    async def _batch(self, provider: Provider, request: Request, seconds: float) -> Finding:
+    async def _batch(self, provider: Provider, request: Request, seconds: float) -> Diagnosis:
         subject, price, began = f"{provider.model}, batch", provider.price(), time.monotonic()
         if self.spent + (worst := price.worst_case(request, "batch")) > self.cap:
             return _failed(subject, _TOO_EXPENSIVE)
@@ -135,7 +135,7 @@ class Trial:
                 return _failed(subject, remote)
             while not isinstance(state := await api.state(remote), Failure) and not state.ended:
                 if (waited := time.monotonic() - began) >= seconds:
-                    return Finding(
+                    return Diagnosis(
                         subject, "note", f"{remote} was accepted and has not ended, so it was not read"
                     )
                 await anyio.sleep(min(10, 0.2 + waited / 5))
@@ -147,8 +147,8 @@ class Trial:
             return _failed(subject, outcome)
         self.spent += (bill_for(outcome, price).cost or worst) - worst
         if fault := _fault(request, outcome):
-            return Finding(subject, "fails", f"{fault}\nUse --tier standard.")
-        return Finding(subject, "works", "a batch of one was sent, run and read")
+            return Diagnosis(subject, "fails", f"{fault}\nUse --tier standard.")
+        return Diagnosis(subject, "works", "a batch of one was sent, run and read")
 
 
 def _at_low_effort(provider: Provider) -> Provider:
@@ -158,28 +158,28 @@ def _at_low_effort(provider: Provider) -> Provider:
     return provider_of(replace(provider.model, effort="low"), provider.settings)
 
 
-def _about(provider: Provider, request: Request, reply: Reply) -> list[Finding]:
+def _about(provider: Provider, request: Request, reply: Reply) -> list[Diagnosis]:
     model, tier = provider.model, provider.settings.tier
     own = model.goes_by(reply.answered_by)
     said = f"answered by {quoted(reply.answered_by)}{'' if own else ', which is another model'}"
-    found = [Finding(f"{model}, key and model", "works" if own else "note", said)]
+    found = [Diagnosis(f"{model}, key and model", "works" if own else "note", said)]
     if provider.price().misses_a_bill(reply.answered_by):
-        found.append(Finding(f"{model}, price", "fails", f"a paid model answers. {no_price(model)}"))
+        found.append(Diagnosis(f"{model}, price", "fails", f"a paid model answers. {no_price(model)}"))
     if fault := _fault(request, reply):
-        found.append(Finding(f"{model}, schema", "fails", f"{fault}\nChoose another judge."))
+        found.append(Diagnosis(f"{model}, schema", "fails", f"{fault}\nChoose another judge."))
     else:
         form = "obeyed" if request.schema else "it goes in the prompt, and the reply fits it"
-        found.append(Finding(f"{model}, schema", "works", form))
+        found.append(Diagnosis(f"{model}, schema", "works", form))
     if usage := reply.usage:
         found.append(
-            Finding(f"{model}, usage", "works", f"{usage.tokens_in} tokens in, {usage.tokens_out} out")
+            Diagnosis(f"{model}, usage", "works", f"{usage.tokens_in} tokens in, {usage.tokens_out} out")
         )
     elif reply.cost is None and provider.price().worst_case(request, "standard"):
         way_out = "Have the server report it, or raise --budget and use `settle` afterwards."
         text = f"not reported, so the cap counts every call at its worst case.\n{way_out}"
-        found.append(Finding(f"{model}, usage", "fails", text))
+        found.append(Diagnosis(f"{model}, usage", "fails", text))
     if tier == "flex" and reply.tier != "flex":
-        found.append(Finding(f"{model}, flex", "note", "the call was served at the full price"))
+        found.append(Diagnosis(f"{model}, flex", "note", "the call was served at the full price"))
     return found
 
 
@@ -201,8 +201,8 @@ def _fault(request: Request, reply: Reply) -> str:
     return ""
 
 
-def _failed(subject: str, failure: Failure) -> Finding:
+def _failed(subject: str, failure: Failure) -> Diagnosis:
     passing = failure is _TOO_EXPENSIVE or failure.signal is Signal.THROTTLED
     too_long = failure.cause is Cause.TOO_LONG and "\n" not in failure.detail
     way_out = "\nA run's prompts are longer still. Give the server a larger context." * too_long
-    return Finding(subject, "note" if passing else "fails", failure.detail + way_out)
+    return Diagnosis(subject, "note" if passing else "fails", failure.detail + way_out)

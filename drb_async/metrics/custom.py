@@ -115,7 +115,7 @@ class OwnMetric(Metric):
     def __str__(self) -> str:
         return f"{self._function.__module__}:{self.name}"
 
-    def copy(self) -> "Copy":
+    def copy(self) -> "MetricFile":
         """Raises UsageError unless running its file would define it again and do no more."""
         module = self._function.__module__
         if module == "__main__" or not self._text or self._function.__qualname__ != self.name:
@@ -123,7 +123,7 @@ class OwnMetric(Metric):
                 f"{self.name} is defined in a script, a notebook or a function, so workers cannot load it.\n"
                 "Put it in a file of its own, and import it from there."
             )
-        return Copy(module, self.name, self._path, self._text)
+        return MetricFile(module, self.name, self._path, self._text)
 
     def identity(self, method: Method) -> object:
         return None  # whoever edits their metric wants its results again, with no --rejudge
@@ -149,7 +149,7 @@ class OwnMetric(Metric):
             raise Unfinished(Cause.OWN_METRIC, without_keys(f"{self.name}: {error!r}")[:200]) from None
 
 
-class Copy(Struct, frozen=True):
+class MetricFile(Struct, frozen=True):
     """A metric's file, for a worker that may lack it or have another version. Pickling empties Structs."""
 
     module: str

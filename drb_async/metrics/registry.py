@@ -10,13 +10,13 @@ from drb_async.metrics.combined import Combined
 from drb_async.metrics.grounding.metric import Grounding
 from drb_async.metrics.protocol import Metric
 from drb_async.metrics.race.metric import Race
-from drb_async.metrics.rubric.metric import RubricMetric
+from drb_async.metrics.rubric.metric import Rubric
 from drb_async.records.identity import digest
 from drb_async.records.scores import Method
 
 # In the order of the outputs. A new metric is one more entry here.
 BUILT_IN: dict[str, Metric] = {
-    metric.name: metric for metric in (Race(), Fact(), Audit(), Grounding(), RubricMetric())
+    metric.name: metric for metric in (Race(), Fact(), Audit(), Grounding(), Rubric())
 }
 FAMILIES = {metric.family.name: metric.family for metric in BUILT_IN.values()}
 MEASURES = [measure for metric in BUILT_IN.values() for measure in metric.measures]

@@ -10,7 +10,7 @@ from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.metrics.citations.figures import RANKED_FROM
 from drb_async.store.listing import StoredTask
 
-Figures = Mapping[str, float | None]
+FigureValues = Mapping[str, float | None]
 
 # The grounded statements that earn half of the grounding. Their share alone would pay for saying one thing.
 HALF_WAY = 10
@@ -18,7 +18,7 @@ _QUALITY = {"rubric_score": 1, "race_overall_score": 1, "absolute_overall_score"
 _FUNCTIONS = {"min": min, "max": max, "sqrt": math.sqrt}
 
 
-def parts(figures: Figures) -> dict[str, float]:
+def parts(figures: FigureValues) -> dict[str, float]:
     """Each from 0 to 1. A part that the metrics do not measure is left out."""
     found = {}
     # Below 0, a lie that lowers the grounding would raise the product.
@@ -59,7 +59,7 @@ class Reward:
                     f'reward: {formula!r} is not a formula.\nGive one such as "quality * sqrt(grounding)".'
                 ) from None
 
-    def of(self, figures: Figures) -> float | None:
+    def of(self, figures: FigureValues) -> float | None:
         found = parts(figures)
         if self._formula is None:
             return math.prod(found.values()) if found else None

@@ -8,7 +8,7 @@ from typing import Any
 
 from drb_async.errors import UsageError
 from drb_async.reports.fields import MAX_FILE_BYTES, MAX_ROW_CHARACTERS, Row, at
-from drb_async.reports.replies import Reply, prompt_in, read_reply
+from drb_async.reports.replies import SavedReply, prompt_in, read_reply
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -73,7 +73,7 @@ def _sample(path: Path, sample: Any) -> Row:
         return [attached(item) for item in value] if isinstance(value, list) else value
 
     output = attached(at(sample, "output"))
-    reply = read_reply({name: at(output, name) for name in ("model", "choices")}) or Reply()
+    reply = read_reply({name: at(output, name) for name in ("model", "choices")}) or SavedReply()
     # An agent that submits its answer with a tool leaves it in the completion alone.
     completion, content = at(output, "completion"), at(output, "choices", 0, "message", "content")
     said = content if isinstance(content, str) else prompt_in([{"role": "user", "content": content}])

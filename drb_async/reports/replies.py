@@ -21,14 +21,14 @@ _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
 _LONGEST_ASIDE = 400
 
 
-class Reply(Struct, frozen=True):
+class SavedReply(Struct, frozen=True):
     article: str = ""
     sources: list[Any] = []  # what markers such as [1] count through
     prompt: str = ""
     failure: str = ""  # why the service gave no answer
 
 
-def read_reply(value: Any, depth: int = 0) -> Reply | None:
+def read_reply(value: Any, depth: int = 0) -> SavedReply | None:
     """None for what is no reply, message, list of messages or list of content blocks."""
     if isinstance(value, list) and value:
         if all(map(_role, value)):
@@ -41,7 +41,7 @@ def read_reply(value: Any, depth: int = 0) -> Reply | None:
         return None
     inner = (read_reply(at(value, name), depth + 1) for name in (*_ENVELOPES, "messages"))
     found = _whole(value) or next(filter(None, inner), None)
-    return Reply(failure=failure) if (failure := _failure(value, found, depth)) else found
+    return SavedReply(failure=failure) if (failure := _failure(value, found, depth)) else found
 
 
 def is_conversation(value: Any) -> bool:
@@ -62,7 +62,7 @@ def prompt_in(value: Any) -> str:
     return "\n".join(part.text for part in _blocks(next(said, None)))
 
 
-def _whole(reply: dict[str, Any]) -> Reply | None:
+def _whole(reply: dict[str, Any]) -> SavedReply | None:
     listed = _list(at(reply, "citations")) or _list(at(reply, "search_results"))
     in_bytes = maker(str(at(reply, "model"))) == "google"
     for choices in ("choices", "outputs"):
@@ -80,7 +80,7 @@ def _whole(reply: dict[str, Any]) -> Reply | None:
     return _reply(_message(reply), listed) if _role(reply) in _ASSISTANT else None
 
 
-def _failure(reply: dict[str, Any], found: Reply | None, depth: int) -> str:
+def _failure(reply: dict[str, Any], found: SavedReply | None, depth: int) -> str:
     status = str(at(reply, "status") or at(reply, "type")).lower()
     error = at(reply, "error", "message") or at(reply, "error", "error", "message")
     if status in _UNFINISHED and (found or depth or at(reply, "object")):
@@ -95,14 +95,14 @@ def _interaction(reply: dict[str, Any]) -> list[Any]:
     return blocks or (outputs if any(at(block, "type") == "text" for block in outputs) else [])
 
 
-def _items(items: list[Any], listed: list[Any] | None = None) -> Reply:
+def _items(items: list[Any], listed: list[Any] | None = None) -> SavedReply:
     said = [one for one in items if at(one, "type") == "message" and _role(one) not in _USER]
     parts = [part for one in said if at(one, "phase") != "commentary" for part in _message(one)]
     results = [r for one in items if at(one, "type") == "search_results" for r in _list(at(one, "results"))]
     return _reply(parts, listed or results, prompt_in(items))
 
 
-def _conversation(messages: list[Any]) -> Reply | None:
+def _conversation(messages: list[Any]) -> SavedReply | None:
     answers = [message for message in messages if _role(message) in _ASSISTANT]
     if not answers:
         return None
@@ -209,7 +209,7 @@ def _grounded(candidate: dict[str, Any]) -> CitedText:
     return CitedText(text, tuple(annotations()))
 
 
-def _reply(parts: list[CitedText], listed: list[Any] | None = None, prompt: str = "") -> Reply:
+def _reply(parts: list[CitedText], listed: list[Any] | None = None, prompt: str = "") -> SavedReply:
     # "I will search for that" is said before the report, and is no part of it.
     parts = [
         *dropwhile(lambda p: not p.annotations and len(p.text) < _LONGEST_ASIDE, parts[:-1]),
@@ -220,7 +220,7 @@ def _reply(parts: list[CitedText], listed: list[Any] | None = None, prompt: str 
     if not any(one.end for one in annotations):
         sources = sources or [{"url": one.url} for one in annotations]
         parts = [CitedText(part.text) for part in parts]
-    return Reply(_THINKING.sub("", with_links(parts)), sources, prompt)
+    return SavedReply(_THINKING.sub("", with_links(parts)), sources, prompt)
 
 
 def _list(value: Any) -> list[Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from drb_async.errors import UsageError
 from drb_async.reports.fields import ARTICLE, ID, PROMPT, Row, decoded, field_key
-from drb_async.reports.replies import Reply, prompt_in, read_reply, with_annotations
+from drb_async.reports.replies import SavedReply, prompt_in, read_reply, with_annotations
 
 _REPLY_FIELDS = ("object", "choices", "candidates", "outputs", "steps", "role", "usage")
 _REQUESTS = ("input", "messages", "request.messages", "request.input", "request.contents")
@@ -50,7 +50,7 @@ def unpacked(row: Row, article: tuple[str, ...], chosen: Iterable[str | None], f
     return Row.of(row.place, fields)
 
 
-def _only_reply(row: Row) -> Reply | None:
+def _only_reply(row: Row) -> SavedReply | None:
     """The row itself, or its one field that holds a reply, whatever that is called."""
     if reply := read_reply(row.given):
         return reply
@@ -59,7 +59,7 @@ def _only_reply(row: Row) -> Reply | None:
     return replies[0] if len(replies) == 1 else None
 
 
-def _reply(row: Row) -> Reply | None:
+def _reply(row: Row) -> SavedReply | None:
     """An agent's last message may only announce a report that stands in another field."""
     reply, path = _only_reply(row), row.likely("article")
     if reply and path and _NAMED_LIKE_A_REPORT.search(path):

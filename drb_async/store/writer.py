@@ -16,7 +16,7 @@ from drb_async.store import file
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Step = Callable[[sqlite3.Connection], Any]
+_Step = Callable[[sqlite3.Connection], Any]
 
 
 class Writer(aiosqlite.Connection):
@@ -28,7 +28,7 @@ class Writer(aiosqlite.Connection):
     def __init__(self, out: Path) -> None:
         super().__init__(partial(file.connect, out), iter_chunk_size=64)
         self._out = out
-        self._waiting: list[tuple[Step, asyncio.Future[Any]]] = []
+        self._waiting: list[tuple[_Step, asyncio.Future[Any]]] = []
         self._durable = False  # whether the waiting steps must reach the disk
         self._draining: asyncio.Task[None] | None = None
         self.on_failure: Callable[[StorageError], None] = lambda error: None
@@ -63,7 +63,7 @@ class Writer(aiosqlite.Connection):
                     done.set_result(outcome)
         self._draining = None
 
-    def _commit(self, steps: list[Step], durable: bool) -> list[Any]:
+    def _commit(self, steps: list[_Step], durable: bool) -> list[Any]:
         try:
             with file.explained(self._out), file.transaction(self._conn, durable=durable):
                 return [step(self._conn) for step in steps]

@@ -14,7 +14,7 @@ from drb_async.benchmarks import Progress as Downloading
 from drb_async.config import deadline_seconds
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.hub import Hub, open_hub
-from drb_async.judges.batching import BatchDesk
+from drb_async.judges.batching import BatchRunner
 from drb_async.judges.judge import Judge
 from drb_async.judges.providers import provider_of
 from drb_async.records.calls import LastRun, Spending
@@ -71,7 +71,7 @@ class Sweep:
 
     async def run(self, evaluate: Callable[[Work], Awaitable[None]]) -> Ending:
         """`evaluate` runs one task, here or on a worker."""
-        hub, desk = self.hub, BatchDesk(self.hub, self.settings)
+        hub, desk = self.hub, BatchRunner(self.hub, self.settings)
         await hub.writer.run(self._begin)
         try:
             async with until_drained(hub):
@@ -85,7 +85,7 @@ class Sweep:
         log.info("%s", end.message)
         return end
 
-    async def _steps(self, evaluate: Callable[[Work], Awaitable[None]], desk: BatchDesk) -> None:
+    async def _steps(self, evaluate: Callable[[Work], Awaitable[None]], desk: BatchRunner) -> None:
         """A few tasks at a time, while some agent is undecided."""
         from drb_async.sweep.deciding import Steps  # numpy would delay every other run's first call
 
@@ -95,7 +95,7 @@ class Sweep:
             self.scope, self.agenda = step, await hub.writer.run(agenda, step, tuple(hub.pages.refetch))
             await self._rounds(evaluate, desk)
 
-    async def _rounds(self, evaluate: Callable[[Work], Awaitable[None]], desk: BatchDesk) -> None:
+    async def _rounds(self, evaluate: Callable[[Work], Awaitable[None]], desk: BatchRunner) -> None:
         """One pass, more for batches, and one for unchecked pages. Batches that are out come in first."""
         hub, settings = self.hub, self.settings
         has_retried = False

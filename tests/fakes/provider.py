@@ -27,7 +27,7 @@ import msgspec
 from aiohttp import web
 
 from tests.fakes.provider_anthropic import AnthropicApi
-from tests.fakes.provider_batches import BatchDesk
+from tests.fakes.provider_batches import BatchRunner
 from tests.fakes.provider_gemini import GeminiApi
 from tests.fakes.provider_model import TARIFFS, charge, count_tokens, write
 from tests.fakes.provider_openai import OpenAIApi
@@ -89,7 +89,7 @@ class FakeProvider:
         self.spent = 0.0  # micro-dollars
         self.busy_seconds = 0.0
         self.in_flight = self.peak = self.held = 0
-        self.batches = BatchDesk(self)
+        self.batches = BatchRunner(self)
         self.responses = ResponsesApi(self)
 
         self._script, self._attempts, self._cache = deque(), Counter(), set()

@@ -20,7 +20,7 @@ class Batch:
     results: list = field(default_factory=list, repr=False)  # (id, HTTP status, body); None for not run
 
 
-class BatchDesk:
+class BatchRunner:
     """A batch runs, and is billed, when it ends. Its lines meet `fault` and `script` as calls do."""
 
     def __init__(self, provider):

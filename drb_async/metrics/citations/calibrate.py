@@ -9,7 +9,7 @@ from msgspec import Struct
 from drb_async.errors import Unfinished, UsageError
 from drb_async.judges.concurrency import attempt, each
 from drb_async.metrics.citations.check import Checker
-from drb_async.metrics.citations.verdicts import Outcome
+from drb_async.metrics.citations.verdicts import ClaimOutcome
 from drb_async.records.calls import Job
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim
@@ -79,9 +79,9 @@ def _labelled(row: Row) -> Labelled | None:
 
 async def judge_labelled(
     checker: Checker, rows: Sequence[Labelled], at_once: int, on_row: Callable[[], object] = lambda: None
-) -> list[Outcome]:
+) -> list[ClaimOutcome]:
     """For each row a verdict, None if the judge found its source unusable, or why it is unfinished."""
-    outcomes: list[Outcome] = [None] * len(rows)
+    outcomes: list[ClaimOutcome] = [None] * len(rows)
     waiting = enumerate(rows)
 
     async def work(_: int) -> None:

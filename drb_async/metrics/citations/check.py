@@ -13,9 +13,9 @@ from drb_async.judges.judge import Judge
 from drb_async.metrics.citations.hosted import HostedJudge
 from drb_async.metrics.citations.verdicts import (
     CitationJudge,
-    Outcome,
+    ClaimOutcome,
     Provisional,
-    Statement,
+    SplitSupport,
     completed,
     has_label,
     may_add_up,
@@ -31,7 +31,7 @@ from drb_async.web.web import Web
 
 # Part of every result's fingerprint. Raise it when verdicts would change.
 VERSION = "2"
-PAPERS_CUT = 5_000
+FIRST_CHARACTERS = 5_000
 
 
 def by_source(claims: Sequence[Claim], *, audit: bool) -> dict[str | None, list[int]]:
@@ -84,7 +84,7 @@ class Checker:
             )
             finished(outcomes)
 
-        async def add_up(statement: Statement) -> None:
+        async def add_up(statement: SplitSupport) -> None:
             whole = replace(claims[statement.numbers[0]], shared=False)
             verdict = await self._judge.together(job, whole, statement.parts)
             await self._hub.results.save_together(job, statement.numbers, verdict.label)
@@ -101,20 +101,20 @@ class Checker:
 
     async def judge_page(
         self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool
-    ) -> list[Outcome]:
+    ) -> list[ClaimOutcome]:
         if self._evidence == "first-5000":
-            page = replace(page, text=page.text[:PAPERS_CUT])
+            page = replace(page, text=page.text[:FIRST_CHARACTERS])
         return await self._judge.outcomes(job, claims, page, audit=audit)
 
     async def _check_source(
         self, job: Job, url: str | None, claims: Sequence[Claim], *, audit: bool
-    ) -> Link | list[Outcome | Link]:
+    ) -> Link | list[ClaimOutcome | Link]:
         if url is None:
             return Link.NO_URL
         if (link := await self._web.visit(url, job)) is not Link.READABLE:
             return link
         outcomes = await self._judge_stored(job, url, claims, audit=audit)
-        final: list[Outcome | Link] = [*outcomes]
+        final: list[ClaimOutcome | Link] = [*outcomes]
 
         in_doubt = {n: claims[n] for n, outcome in enumerate(outcomes) if has_label(outcome, "absent")}
         if audit:
@@ -129,7 +129,7 @@ class Checker:
 
     async def _read_paper(
         self, job: Job, abstract: str, paper: str, claims: Sequence[Claim], *, audit: bool
-    ) -> list[Outcome] | Link | None:
+    ) -> list[ClaimOutcome] | Link | None:
         try:
             link = await self._web.visit(paper, job)
         except Unfinished as failure:
@@ -146,12 +146,12 @@ class Checker:
 
     async def _judge_stored(
         self, job: Job, url: str, claims: Sequence[Claim], *, audit: bool
-    ) -> list[Outcome]:
+    ) -> list[ClaimOutcome]:
         async with self._web.reading(url, job) as page:
             return await self.judge_page(job, claims, page, audit=audit)
 
 
-def _with_paper(abstract: Outcome, paper: Outcome | Link) -> Outcome | Link:
+def _with_paper(abstract: ClaimOutcome, paper: ClaimOutcome | Link) -> ClaimOutcome | Link:
     assert isinstance(abstract, Verdict)
     if paper is Link.UNCHECKED and abstract.label == "absent":
         return Link.UNCHECKED
@@ -164,7 +164,7 @@ def _with_paper(abstract: Outcome, paper: Outcome | Link) -> Outcome | Link:
     return paper if isinstance(paper, Unfinished) else stronger(paper, abstract)
 
 
-def _checked(number: int, outcome: Outcome | Link) -> Checked:
+def _checked(number: int, outcome: ClaimOutcome | Link) -> Checked:
     if isinstance(outcome, Provisional):
         return Checked(number, Link.READABLE, outcome.verdict, outcome.cause)
     if isinstance(outcome, Unfinished):

@@ -11,7 +11,7 @@ from drb_async.judges.judge import Judge
 from drb_async.metrics.citations.evidence import FIRST, WIDER, Evidence
 from drb_async.metrics.citations.passages import Passage
 from drb_async.metrics.citations.question import Answer, Question
-from drb_async.metrics.citations.verdicts import Outcome, completed, stronger
+from drb_async.metrics.citations.verdicts import ClaimOutcome, completed, stronger
 from drb_async.records.calls import Job
 from drb_async.records.pages import Page
 from drb_async.records.reports import Claim
@@ -34,10 +34,12 @@ class HostedJudge:
     def __init__(self, judge: Judge, *, choose_passages: bool) -> None:
         self._judge, self._choose = judge, choose_passages
 
-    async def outcomes(self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool) -> list[Outcome]:
+    async def outcomes(
+        self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool
+    ) -> list[ClaimOutcome]:
         """What only the audit asks never shares a call with FACT's questions, whose answers it could sway."""
         evidence, title = Evidence(page.text), page.title[:_LONGEST_TITLE]
-        found: dict[Claim, Outcome] = {}
+        found: dict[Claim, ClaimOutcome] = {}
 
         async def judge(kind: Sequence[Claim]) -> None:
             outcomes = await attempt(self._two_looks(job, kind, evidence, title, audit=audit))
@@ -48,8 +50,8 @@ class HostedJudge:
 
     async def _two_looks(
         self, job: Job, claims: Sequence[Claim], evidence: Evidence, title: str, *, audit: bool
-    ) -> dict[Claim, Outcome]:
-        found: dict[Claim, Outcome] = {}
+    ) -> dict[Claim, ClaimOutcome]:
+        found: dict[Claim, ClaimOutcome] = {}
         in_doubt: set[Claim] = set()
         incomplete: dict[Claim, Verdict] = {}
 

@@ -14,7 +14,7 @@ from drb_async.records.reports import Claim
 from drb_async.records.scores import Label, Verdict
 
 # None: the judge found a wall or an error page.
-Outcome = Verdict | Unfinished | None
+ClaimOutcome = Verdict | Unfinished | None
 
 # One part of a source may lack what another states. A conflict outweighs support for some of a claim.
 _STRENGTH = ("no_claim", "absent", "beyond_local", "partial", "contradicted", "supported")
@@ -35,7 +35,9 @@ def plain_label(verdict: Label | None) -> Label:
 
 
 class CitationJudge(Protocol):
-    async def outcomes(self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool) -> list[Outcome]:
+    async def outcomes(
+        self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool
+    ) -> list[ClaimOutcome]:
         """One for each claim. With `audit`, it also looks for the rest of a partly supported one."""
 
     async def together(self, job: Job, claim: Claim, parts: Sequence[Verdict]) -> Verdict:
@@ -50,18 +52,18 @@ class Provisional(Unfinished):
         self.verdict = verdict
 
 
-class Statement(Struct, frozen=True):
+class SplitSupport(Struct, frozen=True):
     """A statement whose sources each support a part of it."""
 
     numbers: list[int]  # its claims, one for each source
     parts: list[Verdict]
 
 
-def has_label(outcome: Outcome, label: Label) -> bool:
+def has_label(outcome: ClaimOutcome, label: Label) -> bool:
     return isinstance(outcome, Verdict) and outcome.label == label
 
 
-def completed(partial: Verdict, further: Outcome) -> Outcome:
+def completed(partial: Verdict, further: ClaimOutcome) -> ClaimOutcome:
     """More text can only make `partial` supported. FACT counts the two alike, so it never moves."""
     if isinstance(further, Unfinished):
         return Provisional(partial, further)
@@ -78,7 +80,7 @@ def with_shared_marked(claims: Sequence[Claim]) -> list[Claim]:
     return [replace(c, shared=True) if sources[c.text, c.start, c.end] > 1 else c for c in claims]
 
 
-def may_add_up(claims: Sequence[Claim], verdicts: Mapping[int, Verdict]) -> Iterator[Statement]:
+def may_add_up(claims: Sequence[Claim], verdicts: Mapping[int, Verdict]) -> Iterator[SplitSupport]:
     """`verdicts` are by the claims' numbers."""
     statements = defaultdict(list)
     for number, claim in enumerate(claims):
@@ -88,4 +90,4 @@ def may_add_up(claims: Sequence[Claim], verdicts: Mapping[int, Verdict]) -> Iter
         # The local judge may call half a sentence `absent`, and still points at it. Mirrors add nothing.
         parts = list({v.evidence: v for v in judged if v.evidence and v.label != "contradicted"}.values())
         if len(parts) > 1 and all(verdict.label != "supported" for verdict in judged):
-            yield Statement(numbers, parts)
+            yield SplitSupport(numbers, parts)

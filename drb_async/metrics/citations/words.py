@@ -20,9 +20,13 @@ _FUNCTION_WORDS = """an the and or but of in on at to for from by with as is are
 this that these those he she his her him they their them we our you your has have had do does did which who
 whose what when where while also than then there such into can could may might will would should so if about
 both other some"""
-_ALSO_EMPTY = "a am i s t d having whom however including well st nd rd th"
-EMPTY = frozenset(
-    [*_FUNCTION_WORDS.split(), *_ALSO_EMPTY.split(), *"的了是在和与及也都而并且或等这那其之于为以就还又着个"]
+_MORE_STOP_WORDS = "a am i s t d having whom however including well st nd rd th"
+STOP_WORDS = frozenset(
+    [
+        *_FUNCTION_WORDS.split(),
+        *_MORE_STOP_WORDS.split(),
+        *"的了是在和与及也都而并且或等这那其之于为以就还又着个",
+    ]
 )
 # The commonest words of French, German, Spanish, Italian and Portuguese that English lacks.
 CONTINENTAL = re.compile(
@@ -72,7 +76,7 @@ def words(text: str) -> list[str]:
 
 def is_content(word: str) -> bool:
     # "US" and "WHO" are not "us" and "who".
-    return word.lower() not in EMPTY or (len(word) > 1 and word.isupper())
+    return word.lower() not in STOP_WORDS or (len(word) > 1 and word.isupper())
 
 
 def is_han(word: str) -> bool:
@@ -106,7 +110,7 @@ def language(text: str) -> str | None:
         return "han"
     if other > 2 * len(runs):
         return "other script"
-    if len(CONTINENTAL.findall(text)) > max(1, sum(word in EMPTY for word in lower)):
+    if len(CONTINENTAL.findall(text)) > max(1, sum(word in STOP_WORDS for word in lower)):
         return "continental"
     return "english" if lower else None
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from drb_async.metrics.citations.words import EMPTY, HAN, plain
-from drb_async.metrics.grounding.statements import Outcome
+from drb_async.metrics.citations.words import HAN, STOP_WORDS, plain
+from drb_async.metrics.grounding.statements import StatementOutcome
 from drb_async.records.pages import DEAD, Link
 from drb_async.records.reports import Claim, Report
 from drb_async.reports.markdown.extraction import units
@@ -21,7 +21,7 @@ AnyClaim = TypeVar("AnyClaim", Claim, StoredClaim)
 _WORD = re.compile(rf"[{HAN}]|[^\W_{HAN}]+")
 _CODE = re.compile(r"[=_{}|\\│─→]|\w\(|-[->]|^(?:#|//)")
 # What a statement that is not grounded is called: the first of these that any of its sources gives.
-_SHORTFALLS: tuple[Outcome, ...] = (
+_SHORTFALLS: tuple[StatementOutcome, ...] = (
     *("contradicted", "unchecked", "partial", "beyond_local"),
     *("absent", "walled", "dead"),
 )
@@ -55,7 +55,7 @@ def claims_on(found: Sequence[Candidate], claims: Sequence[AnyClaim]) -> list[li
     return covering
 
 
-def outcome_of(candidate: Candidate, claims: Sequence[StoredClaim]) -> Outcome:
+def outcome_of(candidate: Candidate, claims: Sequence[StoredClaim]) -> StatementOutcome:
     """It is grounded if supported claims hold all its words, so a cited clause or cell carries no other."""
     if not claims:
         return "uncited"
@@ -69,7 +69,7 @@ def outcome_of(candidate: Candidate, claims: Sequence[StoredClaim]) -> Outcome:
     return min(rest, key=_SHORTFALLS.index, default="partial")
 
 
-def _outcome_of_claim(claim: StoredClaim) -> Outcome:
+def _outcome_of_claim(claim: StoredClaim) -> StatementOutcome:
     if "supported" in (claim.verdict, claim.together):
         return "grounded"
     if claim.link in (None, Link.UNCHECKED) or claim.unfinished:
@@ -81,4 +81,4 @@ def _outcome_of_claim(claim: StoredClaim) -> Outcome:
 
 
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.casefold())) - EMPTY
+    return set(_WORD.findall(text.casefold())) - STOP_WORDS

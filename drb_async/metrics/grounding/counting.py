@@ -7,10 +7,10 @@ from msgspec import Struct
 from drb_async.metrics.citations.local.numbers import numbers
 from drb_async.metrics.citations.words import letters
 from drb_async.metrics.grounding.candidates import Candidate
-from drb_async.metrics.grounding.statements import Outcome, Statement
+from drb_async.metrics.grounding.statements import Statement, StatementOutcome
 
 
-class Selection(Struct, frozen=True):
+class Exclusions(Struct, frozen=True):
     """What a judge makes of a report's candidates, by their places."""
 
     no_fact: set[int]
@@ -18,7 +18,7 @@ class Selection(Struct, frozen=True):
 
 
 def statements(
-    found: Sequence[Candidate], outcomes: Sequence[Outcome], selection: Selection
+    found: Sequence[Candidate], outcomes: Sequence[StatementOutcome], selection: Exclusions
 ) -> list[Statement]:
     facts = [place for place in range(len(found)) if place not in selection.no_fact]
     # For each fact, the statements that it is counted as.
@@ -49,7 +49,7 @@ def statements(
 
 
 def originals(
-    found: Sequence[Candidate], outcomes: Sequence[Outcome], places: Sequence[int]
+    found: Sequence[Candidate], outcomes: Sequence[StatementOutcome], places: Sequence[int]
 ) -> dict[int, int]:
     """For each place, the best supported of those that differ from it only in case and punctuation."""
     best: dict[str, int] = {}

@@ -15,7 +15,7 @@ from drb_async.judges.prompts import inert, strict_object
 from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.grounding.candidates import Candidate
-from drb_async.metrics.grounding.counting import Selection
+from drb_async.metrics.grounding.counting import Exclusions
 from drb_async.records.calls import Job
 
 INSTRUCTIONS = files("drb_async.metrics.grounding").joinpath("selection.txt").read_text("utf-8")
@@ -33,13 +33,13 @@ class _Reply(Struct, frozen=True):
     repeats: list[_Repeat]
 
 
-async def select(judge: Judge, job: Job, found: Sequence[Candidate], cited: Sequence[object]) -> Selection:
+async def select(judge: Judge, job: Job, found: Sequence[Candidate], cited: Sequence[object]) -> Exclusions:
     """It needs no verdict, so it is asked while pages load, and a changed page does not buy it again."""
 
     def line(place: int) -> str:
         return f"{' heading' * (found[place].kind == 'title')}{' cited' * bool(cited[place])}"
 
-    async def ask(places: range) -> Selection:
+    async def ask(places: range) -> Exclusions:
         prompt = "\n".join(f"<{n}{line(p)}> {inert(found[p].text)}" for n, p in enumerate(places, 1))
         if len(places) == 1 or estimate_tokens(prompt) <= MOST_TOKENS:
             limit = output_cap(judge.model, 200 + _REPLY_TOKENS_A_LINE * len(places))
@@ -50,9 +50,9 @@ async def select(judge: Judge, job: Job, found: Sequence[Candidate], cited: Sequ
                 if failure.cause is not Cause.TOO_LONG or len(places) == 1:
                     raise
         first, second = await each(ask, [places[: len(places) // 2], places[len(places) // 2 :]])
-        return Selection(first.no_fact | second.no_fact, first.repeats | second.repeats)
+        return Exclusions(first.no_fact | second.no_fact, first.repeats | second.repeats)
 
-    return await ask(range(len(found))) if found else Selection(set(), {})
+    return await ask(range(len(found))) if found else Exclusions(set(), {})
 
 
 def _schema(count: int) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _schema(count: int) -> dict[str, Any]:
     return strict_object(no_fact={"type": "array", "items": line}, repeats={"type": "array", "items": repeat})
 
 
-def _parse(places: range, text: str) -> Selection:
+def _parse(places: range, text: str) -> Exclusions:
     def place(line: int) -> int:
         if not 1 <= line <= len(places):
             raise ValueError(f"expected lines from 1 to {len(places)}")
@@ -69,4 +69,4 @@ def _parse(places: range, text: str) -> Selection:
 
     reply = msgspec.json.decode(text, type=_Reply)
     repeats = {place(repeat.line): list(map(place, repeat.of)) for repeat in reply.repeats}
-    return Selection(set(map(place, reply.no_fact)), repeats)
+    return Exclusions(set(map(place, reply.no_fact)), repeats)

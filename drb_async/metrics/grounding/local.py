@@ -12,8 +12,8 @@ from msgspec import Struct
 from drb_async.metrics.citations.local.numbers import numbers
 from drb_async.metrics.citations.words import terms
 from drb_async.metrics.grounding.candidates import Candidate
-from drb_async.metrics.grounding.counting import Selection, has_numbers_of, originals
-from drb_async.metrics.grounding.statements import Outcome
+from drb_async.metrics.grounding.counting import Exclusions, has_numbers_of, originals
+from drb_async.metrics.grounding.statements import StatementOutcome
 from drb_async.reports.markdown.sentences import size
 
 Implies = Callable[[Sequence[tuple[str, str]]], Awaitable[list[float]]]
@@ -70,7 +70,9 @@ def asserts_a_fact(candidate: Candidate) -> bool:
     return bool(kinds or _FURTHER_CLAUSE.search(text, opening.end()) or _VERB.search(text, opening.end()))
 
 
-async def select(implies: Implies, found: Sequence[Candidate], outcomes: Sequence[Outcome]) -> Selection:
+async def select(
+    implies: Implies, found: Sequence[Candidate], outcomes: Sequence[StatementOutcome]
+) -> Exclusions:
     no_fact = {n for n, one in enumerate(found) if outcomes[n] != "contradicted" and not asserts_a_fact(one)}
     facts = sorted({*originals(found, outcomes, [n for n in range(len(found)) if n not in no_fact]).values()})
     tests = list(_tests(found, outcomes, facts))
@@ -78,7 +80,7 @@ async def select(implies: Implies, found: Sequence[Candidate], outcomes: Sequenc
     for test, certainty in zip(tests, await implies([test.pair for test in tests]), strict=True):
         if certainty > test.bar:
             repeats.setdefault(test.place, test.others)
-    return Selection(no_fact, repeats)
+    return Exclusions(no_fact, repeats)
 
 
 class _Test(Struct, frozen=True):
@@ -90,7 +92,9 @@ class _Test(Struct, frozen=True):
     bar: float
 
 
-def _tests(found: Sequence[Candidate], outcomes: Sequence[Outcome], facts: Sequence[int]) -> Iterator[_Test]:
+def _tests(
+    found: Sequence[Candidate], outcomes: Sequence[StatementOutcome], facts: Sequence[int]
+) -> Iterator[_Test]:
     own = {place: set(terms(found[place].text)) for place in facts}
     holders = defaultdict(list)
     for place in facts:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from drb_async.store import viewing
 
-Outcome = Literal[
+StatementOutcome = Literal[
     "grounded", "uncited", "partial", "absent", "contradicted", "dead", "walled", "beyond_local", "unchecked"
 ]
 
@@ -18,7 +18,7 @@ class Statement(Struct, frozen=True, array_like=True, gc=False):
 
     start: int
     end: int
-    outcome: Outcome
+    outcome: StatementOutcome
 
 
 class Statements(Struct, frozen=True):

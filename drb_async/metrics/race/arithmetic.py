@@ -29,13 +29,13 @@ class RaceScore(Struct, frozen=True):
     criteria: tuple[CriterionScore, ...] = ()
 
 
-class Mark(Struct, frozen=True):
+class Grade(Struct, frozen=True):
     analysis: str
     score: float
     reference_score: float | None
 
 
-def race_score(race_criteria: RaceCriteria, marks: Sequence[Mark]) -> RaceScore:
+def race_score(race_criteria: RaceCriteria, marks: Sequence[Grade]) -> RaceScore:
     """`marks` follow the order of the criteria. A dimension is the weighted mean of its criteria."""
     shares = _shares(race_criteria)
     own = _weighted(race_criteria, shares, [mark.score for mark in marks])

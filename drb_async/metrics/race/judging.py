@@ -9,7 +9,7 @@ from drb_async.judges.judge import Judge, request_key
 from drb_async.judges.prompts import in_order, numbered, strict_object, tagged
 from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
-from drb_async.metrics.race.arithmetic import Mark, RaceScore, race_score
+from drb_async.metrics.race.arithmetic import Grade, RaceScore, race_score
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import RaceCriteria, Task
 from drb_async.records.scores import Model
@@ -43,7 +43,7 @@ async def judge_report(
         entries = in_order(msgspec.json.decode(reply, type=dict[str, _Entry]), count)
         if any((entry.a is not None) != compared for entry in entries):
             raise ValueError("each report needs a score on every criterion")
-        return race_score(race_criteria, [Mark(entry.analysis, entry.b, entry.a) for entry in entries])
+        return race_score(race_criteria, [Grade(entry.analysis, entry.b, entry.a) for entry in entries])
 
     return await judge.ask(job, _request(judge.model, task, race_criteria, article), parse)
 

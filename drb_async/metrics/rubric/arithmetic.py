@@ -8,14 +8,14 @@ from typing import Literal
 from msgspec import Struct
 
 # "blocked" is met only by citing a blocked source, and earns nothing.
-Outcome = Literal["met", "unmet", "blocked"]
+CriterionLabel = Literal["met", "unmet", "blocked"]
 
 
 class CriterionVerdict(Struct, frozen=True):
     criterion: str
     weight: float
     group: str
-    verdict: Outcome
+    verdict: CriterionLabel
     reason: str
     passages: tuple[int, ...] = ()  # counted from 1
     spans: tuple[tuple[int, int], ...] = ()  # where each of them stands in the article

@@ -11,7 +11,7 @@ from drb_async.judges.judge import Judge
 from drb_async.judges.prompts import in_order, inert, numbered, strict_object, tagged
 from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
-from drb_async.metrics.rubric.arithmetic import CriterionVerdict, Outcome
+from drb_async.metrics.rubric.arithmetic import CriterionLabel, CriterionVerdict
 from drb_async.metrics.rubric.passages import MOST_PASSAGES, as_shown, numbered_text, passages_of, source_list
 from drb_async.records.calls import Job, Load, Tier
 from drb_async.records.checklists import Checklist, Item
@@ -32,7 +32,7 @@ _CACHE_STEP = 2_048  # tokens; what lies past the prefix's last whole step is pa
 class _Entry(msgspec.Struct):
     why: str
     at: list[int]
-    verdict: Outcome
+    verdict: CriterionLabel
 
 
 class Questions:

@@ -51,7 +51,7 @@ class _RubricFamily(Family):
         return Setup(method, notices=tuple(notices), graders=graders)
 
 
-class RubricMetric(Metric):
+class Rubric(Metric):
     name, title, family, detail = "rubric", "Rubric", _RubricFamily(), RubricScore
     measures = (RubricMeasure(),)
     needs_tasks = has_criteria = True
@@ -101,7 +101,7 @@ class RubricMetric(Metric):
             )
 
 
-def _questions(assignment: Assignment) -> judging.Questions | official.Questions:
+def _questions(assignment: Assignment) -> judging.Questions | official.OfficialQuestions:
     task = assignment.task
     assert task.checklist
     if grader := assignment.setup.graders.get(task.suite):

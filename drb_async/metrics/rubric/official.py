@@ -18,7 +18,7 @@ from drb_async.judges.judge import Judge
 from drb_async.judges.prompts import strict_object
 from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
-from drb_async.metrics.rubric.arithmetic import CriterionVerdict, Outcome
+from drb_async.metrics.rubric.arithmetic import CriterionLabel, CriterionVerdict
 from drb_async.metrics.rubric.passages import passages_of, quoted_in, source_list
 from drb_async.records.calls import Job, Load, Tier
 from drb_async.records.checklists import Checklist, Item
@@ -28,7 +28,7 @@ from drb_async.records.scores import Model
 VERSION = 1  # raise it when verdicts would change
 
 
-class Questions(ABC):
+class OfficialQuestions(ABC):
     """All that one report's calls ask."""
 
     criteria_a_call: int
@@ -65,7 +65,7 @@ class _Status(msgspec.Struct):
     criterion_status: Literal["MET", "UNMET"]
 
 
-class _Draco(Questions):
+class _Draco(OfficialQuestions):
     criteria_a_call, tokens_a_verdict = 1, 80
 
     def _request(self, model: Model, items: Sequence[Item]) -> Request:
@@ -83,7 +83,7 @@ class _Draco(Questions):
 
     def _read(self, items: Sequence[Item], reply: str) -> list[CriterionVerdict]:
         [item], found = items, msgspec.json.decode(reply, type=_Status)
-        verdict: Outcome = "met" if found.criterion_status == "MET" else "unmet"
+        verdict: CriterionLabel = "met" if found.criterion_status == "MET" else "unmet"
         return [CriterionVerdict(item.criterion, item.weight, item.group, verdict, found.explanation)]
 
 
@@ -98,7 +98,7 @@ class _Results(msgspec.Struct):
     results: list[_Result]
 
 
-class _Drb2(Questions):
+class _Drb2(OfficialQuestions):
     criteria_a_call, tokens_a_verdict = 50, 150
     _LONGEST_REPORT = 150_000  # characters
 
@@ -120,7 +120,7 @@ class _Drb2(Questions):
         by_text = {_plain(result.rubric_item): result for result in results}
         if len(results) != len(items) or by_text.keys() != {_plain(item.criterion) for item in items}:
             raise ValueError("expected each criterion once, in its own words")
-        outcomes: dict[int, Outcome] = {1: "met", 0: "unmet", -1: "blocked"}
+        outcomes: dict[int, CriterionLabel] = {1: "met", 0: "unmet", -1: "blocked"}
         passages, verdicts = passages_of(self._article), []
         for item in items:
             result = by_text[_plain(item.criterion)]
@@ -137,4 +137,4 @@ def _plain(criterion: str) -> str:
     return re.sub(r"""[\s"'“”‘’]""", "", html.unescape(criterion))
 
 
-BY_SUITE: dict[str, type[Questions]] = {DRACO.suite: _Draco, DRB2.suite: _Drb2}
+BY_SUITE: dict[str, type[OfficialQuestions]] = {DRACO.suite: _Draco, DRB2.suite: _Drb2}

@@ -15,7 +15,7 @@ from drb_async.reports.markdown.limits import MAX_BORROWED, MAX_INHERITED
 from drb_async.reports.markdown.prose import Prose
 from drb_async.reports.markdown.sentences import has_fact, in_title_case, size
 from drb_async.reports.markdown.spans import Span, fill
-from drb_async.reports.markdown.statements import POINTER, Statement, sentences_of, statements_in
+from drb_async.reports.markdown.statements import POINTER, CitedStatement, sentences_of, statements_in
 from drb_async.reports.markdown.tables import CitedTable, in_parts
 
 _SOURCE_LINE = re.compile(
@@ -58,7 +58,7 @@ class _Cited(Struct):
     names_a_page: bool = False
 
 
-def cited_statements(document: Document) -> Iterator[Statement]:
+def cited_statements(document: Document) -> Iterator[CitedStatement]:
     prose = Prose(document)
     cited = _with_citations(prose, document)
     for index, one in enumerate(cited):
@@ -78,27 +78,27 @@ def cited_statements(document: Document) -> Iterator[Statement]:
         yield from found
 
 
-def every_statement(document: Document) -> Iterator[tuple[LineKind, Statement]]:
+def every_statement(document: Document) -> Iterator[tuple[LineKind, CitedStatement]]:
     """Each sentence, table row and line of code, cited or not, without its sources."""
     prose = Prose(document)
     cited = _with_citations(prose, document)
     for index, one in enumerate(cited):
         if one.block.kind == "row":
             table = CitedTable(prose, one.block)
-            found = [Statement(text, span, (), False, table.context) for text, span in table.lines()]
+            found = [CitedStatement(text, span, (), False, table.context) for text, span in table.lines()]
             if table.head and not found:
-                found = [Statement("; ".join(table.names), (table.head[0][0], table.head[-1][1]), ())]
+                found = [CitedStatement("; ".join(table.names), (table.head[0][0], table.head[-1][1]), ())]
         else:
             found = list(sentences_of(prose, one.block, one.own, _previous(cited, index)))
         yield from ((one.block.kind, statement) for statement in found)
     for remark in document.remarks:
         text = prose.words(*remark)
         if text.endswith((".", "。")) and has_fact(text) and not _A_WORK.search(text):
-            yield "text", Statement(text, remark, ())
+            yield "text", CitedStatement(text, remark, ())
     for span in document.layout.code:
         for line in _LINE_OF_CODE.finditer(document.article, *span):
             if _WORD.search(line[0]) and not line[0].startswith(("```", "~~~")):
-                yield "code", Statement(line[0], line.span(), ())
+                yield "code", CitedStatement(line[0], line.span(), ())
 
 
 def _previous(cited: list[_Cited], index: int) -> Span | None:
@@ -236,9 +236,9 @@ def _add_lists_under_text(prose: Prose, document: Document, cited: list[_Cited])
             above.below += [Citation(start, end, sources)] if sources else []
 
 
-def _completed(lead: Statement, lines: Iterator[tuple[str, Span]]) -> list[Statement]:
+def _completed(lead: CitedStatement, lines: Iterator[tuple[str, Span]]) -> list[CitedStatement]:
     """A cited heading, or "The main findings [1]:", states nothing without the uncited lines under it."""
-    found: list[Statement] = []
+    found: list[CitedStatement] = []
     for texts, (start, end) in in_parts(lines):
         items = "; ".join([*(text.rstrip(".。") for text in texts[:-1]), texts[-1]])
         span = (start if found else lead.span[0], end)

@@ -27,7 +27,7 @@ class Entry(Struct, frozen=True, gc=False):
         return self
 
 
-class Candidate(Struct, frozen=True, gc=False):
+class PossibleEntry(Struct, frozen=True, gc=False):
     line: Line
     marks: list[Mark]
     labels: tuple[str, ...] = ()
@@ -68,7 +68,7 @@ _MID_SENTENCE = re.compile(r"\b(?:the|an?|by|to|per|says|said|that|with|as) $")
 _SENTENCE_END = re.compile(r"[)）\]] ?[.。]")
 
 
-def candidates(article: str, text: str, lines: list[Line], marks: list[Mark]) -> Iterator[Candidate]:
+def candidates(article: str, text: str, lines: list[Line], marks: list[Mark]) -> Iterator[PossibleEntry]:
     first = 0
     for line in lines:
         last = first
@@ -78,7 +78,7 @@ def candidates(article: str, text: str, lines: list[Line], marks: list[Mark]) ->
         first = last
 
 
-def entries_of(candidate: Candidate, text: str) -> list[Entry]:
+def entries_of(candidate: PossibleEntry, text: str) -> list[Entry]:
     """Usually one, but a list may be run together: "[1] URL [2] URL"."""
     line, marks = candidate.line, candidate.marks
     heads = [i for i, mark in enumerate(marks) if mark.labels and not mark.url and mark.words is None]
@@ -90,9 +90,9 @@ def entries_of(candidate: Candidate, text: str) -> list[Entry]:
     return [Entry(line.margin, candidate.labels, candidate.url, written, inferred)]
 
 
-def _read(article: str, text: str, line: Line, marks: list[Mark]) -> Candidate:
+def _read(article: str, text: str, line: Line, marks: list[Mark]) -> PossibleEntry:
     if line.kind in ("code", "rule"):
-        return Candidate(line, marks)
+        return PossibleEntry(line, marks)
     labels, bracketed, at = _label(text, line)
     if (
         marks[1:]
@@ -102,11 +102,11 @@ def _read(article: str, text: str, line: Line, marks: list[Mark]) -> Candidate:
     ):
         labels, bracketed, at = marks[0].labels, bool(marks[0].labels), marks[0].end
     if not (marks or labels):
-        return Candidate(line, marks)
+        return PossibleEntry(line, marks)
     url = _best(marks)
     cites = any(_cites(text, mark, at, url) for mark in marks)
     if cites and not labels:
-        return Candidate(line, marks, url=url, words=text[at : line.end], cites=True)
+        return PossibleEntry(line, marks, url=url, words=text[at : line.end], cites=True)
     if labels and not url and (found := _UNLINKED.search(article, at, line.end)):
         # A numbered step may name a file too, in mid-sentence.
         ends = not article[found.end() : line.end].strip("`)>. ")
@@ -119,7 +119,7 @@ def _read(article: str, text: str, line: Line, marks: list[Mark]) -> Candidate:
     defines = (
         bracketed and ":" in text[at - 1 : at + 1] and (url is not None or "[^" in text[line.margin : at])
     )
-    return Candidate(line, marks, labels, bracketed, defines, url, " ".join(words.split()), cites)
+    return PossibleEntry(line, marks, labels, bracketed, defines, url, " ".join(words.split()), cites)
 
 
 def _with_spaces(lead: str, address: str) -> str:

@@ -6,7 +6,7 @@ from itertools import takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.reports.markdown.entries import Candidate, Entry, entries_of
+from drb_async.reports.markdown.entries import Entry, PossibleEntry, entries_of
 from drb_async.reports.markdown.marks import Mark, number
 from drb_async.reports.markdown.styles import Trust
 
@@ -57,7 +57,7 @@ def has_title(text: str) -> bool:
     )
 
 
-def find_source_lists(text: str, lines: list[Candidate]) -> list[SourceList]:
+def find_source_lists(text: str, lines: list[PossibleEntry]) -> list[SourceList]:
     return _Finder(text, lines).lists()
 
 
@@ -66,7 +66,7 @@ def _is_a_year(mark: Mark) -> bool:
 
 
 class _Finder:
-    def __init__(self, text: str, lines: list[Candidate]) -> None:
+    def __init__(self, text: str, lines: list[PossibleEntry]) -> None:
         self.text = text
         self.lines = lines
         self.linked = {label for c in lines if c.bracketed and c.url for label in c.labels}
@@ -115,7 +115,7 @@ class _Finder:
                 found[index] = replace(found[index], first=first - 1)
         return found
 
-    def _title(self, candidate: Candidate) -> re.Match[str] | None:
+    def _title(self, candidate: PossibleEntry) -> re.Match[str] | None:
         line = candidate.line
         if line.end - line.start > _LONGEST_TITLE or candidate.marks or line.kind == "row":
             return None
@@ -130,7 +130,7 @@ class _Finder:
         closing = last_section and not (self.linked or self.cited)
         closing = closing and (at == self.last_title or self._is_part(self.last_title, level))
         closing = closing and not (found and re.search("(?i)resources|notes", found[0]))
-        members: list[Candidate] = []
+        members: list[PossibleEntry] = []
         last = at + 1
         for index in range(at + 1, len(self.lines)):
             candidate = self.lines[index]
@@ -157,7 +157,7 @@ class _Finder:
         line = self.lines[index].line
         return line.kind == "heading" and line.depth > level
 
-    def _discusses(self, at: int, members: list[Candidate]) -> bool:
+    def _discusses(self, at: int, members: list[PossibleEntry]) -> bool:
         """As "References and further research" may: it has prose or a second subject, and lists no work."""
         title, first = self.lines[at].line, self.lines[at + 1]
         if any(c.bracketed or _YEAR.search(self.text, c.line.start, c.line.end) for c in members):
@@ -168,7 +168,7 @@ class _Finder:
         return prose or bool(_SECOND_SUBJECT.search(self.text, title.start, title.end))
 
     @staticmethod
-    def _leaves(title: Candidate, candidate: Candidate, certain: bool, closing: bool) -> bool:
+    def _leaves(title: PossibleEntry, candidate: PossibleEntry, certain: bool, closing: bool) -> bool:
         head, line = title.line, candidate.line
         if line.kind == "heading":
             return head.kind != "heading" or line.depth <= head.depth or line.end - line.start > 60
@@ -182,7 +182,9 @@ class _Finder:
             return candidate.cites and not (certain or candidate.bracketed)
         return candidate.cites or len(candidate.words) > _LONGEST_ENTRY
 
-    def _belongs(self, title: Candidate, candidate: Candidate, certain: bool, *, resumes: bool) -> bool:
+    def _belongs(
+        self, title: PossibleEntry, candidate: PossibleEntry, certain: bool, *, resumes: bool
+    ) -> bool:
         line = candidate.line
         if candidate.bracketed or candidate.only_links or self.text[line.start : line.end] == "```":
             return True
@@ -212,7 +214,7 @@ class _Finder:
             first -= 1
         return SourceList(first, last, entries), last
 
-    def _continues(self, head: Candidate, index: int) -> bool:
+    def _continues(self, head: PossibleEntry, index: int) -> bool:
         candidate = self.lines[index]
         line = candidate.line
         if line.kind in ("heading", "rule", "code") or candidate.bracketed:
@@ -277,7 +279,7 @@ class _Finder:
             return False
         return self.text[above.start : above.end].rstrip("*").endswith((":", "：")) or not head.line.opens
 
-    def _entries(self, members: list[Candidate]) -> list[Entry]:
+    def _entries(self, members: list[PossibleEntry]) -> list[Entry]:
         entries: list[Entry] = []
         head = None
         for candidate in members:

@@ -15,7 +15,7 @@ from drb_async.reports.markdown.sentences import clauses, has_fact, in_title_cas
 from drb_async.reports.markdown.spans import CJK, Span, before
 
 
-class Statement(Struct, frozen=True, gc=False):
+class CitedStatement(Struct, frozen=True, gc=False):
     text: str
     span: Span
     sources: tuple[CitedSource, ...]
@@ -82,7 +82,7 @@ def sources_of(citations: list[Citation]) -> tuple[CitedSource, ...]:
 
 def sentences_of(
     prose: Prose, block: Block, citations: list[Citation], previous: Span | None
-) -> Iterator[Statement]:
+) -> Iterator[CitedStatement]:
     """Every sentence of a block, without its sources."""
     found = _sentences_in(prose, block, (block.start, block.end), citations)
     return (_statement(prose, block, found, index, previous) for index in range(len(found)))
@@ -90,7 +90,7 @@ def sentences_of(
 
 def statements_in(
     prose: Prose, block: Block, span: Span, citations: list[Citation], previous: Span | None = None
-) -> Iterator[Statement]:
+) -> Iterator[CitedStatement]:
     """The cited sentences of `span`, and the uncited ones before them. `previous` is the block above."""
     found = _sentences_in(prose, block, span, citations)
     if not found:
@@ -126,10 +126,12 @@ def _sentences_in(prose: Prose, block: Block, span: Span, citations: list[Citati
     return [sentence for sentence in found if prose.has_words(*sentence)]
 
 
-def _statement(prose: Prose, block: Block, found: list[Span], index: int, previous: Span | None) -> Statement:
+def _statement(
+    prose: Prose, block: Block, found: list[Span], index: int, previous: Span | None
+) -> CitedStatement:
     text = prose.words(*found[index])
     above = found[index - 1] if index else _last_sentence(prose, previous, text)
-    return Statement(text, found[index], (), False, _context(prose, block, text, above))
+    return CitedStatement(text, found[index], (), False, _context(prose, block, text, above))
 
 
 def _only_points(prose: Prose, sentence: Span) -> bool:
@@ -168,13 +170,13 @@ def _share_out(found: list[Span], citations: list[Citation]) -> list[list[Citati
     return shares
 
 
-def _by_clause(prose: Prose, whole: Statement, own: list[Citation]) -> Iterator[Statement]:
+def _by_clause(prose: Prose, whole: CitedStatement, own: list[Citation]) -> Iterator[CitedStatement]:
     places = [citation for citation in own if not citation.words]
     if len(own) == 1 or len({frozenset(citation.sources) for citation in own}) == 1 or not places[1:]:
         yield whole
         return
     if linked := [citation for citation in own if citation.words]:
-        yield Statement(whole.text, whole.span, sources_of(linked), False, whole.context)
+        yield CitedStatement(whole.text, whole.span, sources_of(linked), False, whole.context)
     parts: list[tuple[Span, tuple[CitedSource, ...]]] = []
     for (start, end), place in zip(clauses(prose.blanked, whole.span, places), places, strict=True):
         if parts and parts[-1][1] == place.sources:
@@ -186,7 +188,9 @@ def _by_clause(prose: Prose, whole: Statement, own: list[Citation]) -> Iterator[
         yield _part(prose, whole, span, sources)
 
 
-def _part(prose: Prose, whole: Statement, span: Span, sources: tuple[CitedSource, ...]) -> Statement:
+def _part(
+    prose: Prose, whole: CitedStatement, span: Span, sources: tuple[CitedSource, ...]
+) -> CitedStatement:
     """A part of a sentence has the sentence for its context."""
     start, end = span
     if not (
@@ -200,10 +204,10 @@ def _part(prose: Prose, whole: Statement, span: Span, sources: tuple[CitedSource
         sentence = prose.words(max(whole.span[0], start - reach), min(whole.span[1], start + reach))
     clause = prose.blanked[start:end]
     start, end = end - len(clause.lstrip(" ,;，；、")), start + len(clause.rstrip())
-    return Statement(text, (start, end), sources, False, f"{whole.context}\n{sentence}".lstrip())
+    return CitedStatement(text, (start, end), sources, False, f"{whole.context}\n{sentence}".lstrip())
 
 
-def _asserts(prose: Prose, statement: Statement) -> bool:
+def _asserts(prose: Prose, statement: CitedStatement) -> bool:
     """A question, a label, a heading run into its paragraph and talk about the report state nothing."""
     text, (start, end) = statement.text, statement.span
     last = prose.blanked[end - 1]

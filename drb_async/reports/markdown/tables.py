@@ -12,7 +12,7 @@ from drb_async.reports.markdown.layout import SOURCE_COLUMN, cells
 from drb_async.reports.markdown.limits import MAX_BORROWED, MAX_PARTS
 from drb_async.reports.markdown.prose import Prose
 from drb_async.reports.markdown.spans import Span
-from drb_async.reports.markdown.statements import Statement, sources_of, statements_in
+from drb_async.reports.markdown.statements import CitedStatement, sources_of, statements_in
 
 
 class CitedTable:
@@ -31,7 +31,7 @@ class CitedTable:
         """Each row with its headers: one column of it, or for column 0 all of them."""
         return ((self._cells(row, column), (row[0][0], row[-1][1])) for row in self.rows)
 
-    def statements(self, below: list[Citation]) -> Iterator[Statement]:
+    def statements(self, below: list[Citation]) -> Iterator[CitedStatement]:
         """`below` are the citations on a line of their own under the table, which cover all of it."""
         for column, cell in enumerate(self.head):
             if citations := self.prose.citations_in(*cell):
@@ -41,7 +41,7 @@ class CitedTable:
         if below:
             yield from self._covering(0, below, "")
 
-    def _row(self, row: list[Span]) -> Iterator[Statement]:
+    def _row(self, row: list[Span]) -> Iterator[CitedStatement]:
         cited = {i: found for i, cell in enumerate(row) if (found := self.prose.citations_in(*cell))}
         if not cited:
             return
@@ -60,7 +60,7 @@ class CitedTable:
         if general:
             text = self._text(row, [i for i in range(len(row)) if i in general or i not in cited])
             sources = sources_of([citation for column in sorted(general) for citation in cited[column]])
-            yield Statement(text, (row[0][0], row[-1][1]), sources, False, self.context)
+            yield CitedStatement(text, (row[0][0], row[-1][1]), sources, False, self.context)
 
     def _cell(self, cell: Span) -> Block:
         breaks = self.block.breaks
@@ -87,13 +87,13 @@ class CitedTable:
         value = self._text(row, [column])
         return "; ".join(filter(None, (self._named(0, self.prose.borrow(row[0])), value)))
 
-    def _covering(self, column: int, citations: list[Citation], if_empty: str) -> Iterator[Statement]:
+    def _covering(self, column: int, citations: list[Citation], if_empty: str) -> Iterator[CitedStatement]:
         lines = islice(self.lines(column), MAX_BORROWED)
         parts = [(". ".join(texts), span) for texts, span in in_parts(lines)]
         if len(parts) < 2:
             parts = [(parts[0][0] if parts else if_empty, (self.block.start, self.block.end))]
         for text, span in parts:
-            yield Statement(text, span, sources_of(citations), False, self.context)
+            yield CitedStatement(text, span, sources_of(citations), False, self.context)
 
 
 def in_parts(lines: Iterable[tuple[str, Span]]) -> list[tuple[list[str], Span]]:

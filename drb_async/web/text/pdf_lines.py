@@ -24,20 +24,20 @@ class Tag(NamedTuple):
 
 
 @dataclass(slots=True)
-class Span:
+class TextRun:
     text: str
     url: str = ""
     raised: bool = False
 
 
 @dataclass(slots=True)
-class Line:
+class PdfLine:
     left: float
     right: float
     base: float  # grows up the page
     size: float
     tag: Tag
-    spans: list[Span] = field(default_factory=list)
+    spans: list[TextRun] = field(default_factory=list)
     spaced: bool = False  # from what comes before it
 
     @property
@@ -48,12 +48,12 @@ class Line:
         if self.spans and (self.spans[-1].url, self.spans[-1].raised) == (url, raised):
             self.spans[-1].text += text
         else:
-            self.spans.append(Span(text, url, raised))
+            self.spans.append(TextRun(text, url, raised))
 
 
-def read_lines(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> list[Line]:
+def read_lines(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> list[PdfLine]:
     """Text that stands far apart on one line, as cells do, makes several."""
-    runs: list[list[Line]] = []
+    runs: list[list[PdfLine]] = []
     for piece in _pieces(document, page):
         if runs and _follows(runs[-1], piece):
             runs[-1].append(piece)
@@ -63,7 +63,7 @@ def read_lines(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> list
     return [_joined(run) for run in runs if run]
 
 
-def _bring_in_strays(runs: list[list[Line]]) -> None:
+def _bring_in_strays(runs: list[list[PdfLine]]) -> None:
     """Some programs draw a list's numbers and a paragraph's markers after the rest of the page."""
     spans = [(run[0].left, run[-1].right, run[0].base, run[0].size, _length(run)) for run in runs]
     by_height = sorted(range(len(runs)), key=lambda n: spans[n][2])
@@ -92,13 +92,13 @@ def _bring_in_strays(runs: list[list[Line]]) -> None:
             runs[home][1].spaced |= label
 
 
-def _length(run: list[Line]) -> int:
+def _length(run: list[PdfLine]) -> int:
     return sum(len(piece.text) for piece in run)
 
 
-def _joined(run: list[Line]) -> Line:
+def _joined(run: list[PdfLine]) -> PdfLine:
     main = max(run, key=lambda piece: (round(piece.size), len(piece.text)))
-    line = Line(run[0].left, max(piece.right for piece in run), main.base, main.size, main.tag)
+    line = PdfLine(run[0].left, max(piece.right for piece in run), main.base, main.size, main.tag)
     for piece in run:
         rise = (piece.base - main.base) / (main.size or 1)
         raised = piece.size < 0.9 * main.size and (rise > 0.15 or (rise > 0 and piece.size < main.size / 2))
@@ -110,7 +110,7 @@ def _joined(run: list[Line]) -> Line:
     return line
 
 
-def _follows(run: list[Line], piece: Line) -> bool:
+def _follows(run: list[PdfLine], piece: PdfLine) -> bool:
     line = run[-1]
     size, gap = max(line.size, piece.size), piece.left - line.right
     if abs(piece.base - line.base) > 0.65 * size or piece.left < run[0].left - size:
@@ -122,13 +122,13 @@ def _follows(run: list[Line], piece: Line) -> bool:
     return gap < _CELL_GAP * size or label
 
 
-def _pieces(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterator[Line]:
+def _pieces(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterator[PdfLine]:
     """Characters that share a text object and a link, a word at most."""
     textpage = page.get_textpage()
     text, links, tags = textpage.raw, list(_links(document, page)), _tags(page)
     box, matrix = raw.FS_RECTF(), raw.FS_MATRIX()
     x, y = ctypes.c_double(), ctypes.c_double()
-    piece: Line | None = None
+    piece: PdfLine | None = None
     near: list[tuple[float, float, str]] = []
     drawn, base, size, tag, spaced = b"", 0.0, 0.0, Tag(), False
     for index in range(textpage.count_chars()):
@@ -157,7 +157,7 @@ def _pieces(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterato
                 continue
             if piece:
                 yield piece
-            piece, spaced = Line(left, right, base, size, tag, [Span(letter, url)], spaced), False
+            piece, spaced = PdfLine(left, right, base, size, tag, [TextRun(letter, url)], spaced), False
     if piece:
         yield piece
 

@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 import pypdfium2
 
-from drb_async.web.text.pdf_lines import Line, Span, read_lines
+from drb_async.web.text.pdf_lines import PdfLine, TextRun, read_lines
 
-Box = list[Line]  # lines that stand closely one below the other
+Box = list[PdfLine]  # lines that stand closely one below the other
 
 _MARGIN = 0.1  # of the page's height, at the top and the bottom
 _WIDE = "\u2e80-\u9fff\uff00-\uffef"
@@ -56,8 +56,8 @@ def pdf_markdown(body: bytes) -> str:
     return "\n\n".join(written).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _without_running_heads(pages: list[tuple[list[Line], float]]) -> Iterator[list[Line]]:
-    def key(line: Line, height: float) -> tuple[str, int] | None:
+def _without_running_heads(pages: list[tuple[list[PdfLine], float]]) -> Iterator[list[PdfLine]]:
+    def key(line: PdfLine, height: float) -> tuple[str, int] | None:
         outer = not _MARGIN * height < line.base < (1 - _MARGIN) * height
         outer = outer or (line.base < 2 * _MARGIN * height and line.text.isdecimal())
         if not outer or line.tag.block or _LABEL.match(line.text):
@@ -80,7 +80,7 @@ def _without_running_heads(pages: list[tuple[list[Line], float]]) -> Iterator[li
         ]
 
 
-def _without_footnotes(lines: list[Line], size: float, notes: list[Box]) -> list[Line]:
+def _without_footnotes(lines: list[PdfLine], size: float, notes: list[Box]) -> list[PdfLine]:
     """Moves the small print at the foot of a page to `notes`, from the first number that is raised above."""
     markers = [s for line in lines for s in line.spans[1:] if s.raised and s.text.isdecimal() and not s.url]
     numbers = {span.text for span in markers}
@@ -94,7 +94,7 @@ def _without_footnotes(lines: list[Line], size: float, notes: list[Box]) -> list
         if found and found[1] in numbers and found[1] not in labels and re.search(r"[^\W\d]", line.text):
             labels[found[1]] = f"[^note-{len(notes) + 1}]"
             line.spans[0].text = line.spans[0].text[found.end() :]
-            line.spans.insert(0, Span(f"{labels[found[1]]}: "))
+            line.spans.insert(0, TextRun(f"{labels[found[1]]}: "))
             notes.append([line])
         else:
             (notes[-1] if labels else kept).append(line)
@@ -104,7 +104,7 @@ def _without_footnotes(lines: list[Line], size: float, notes: list[Box]) -> list
     return kept
 
 
-def _blocks(lines: list[Line]) -> Iterator[_Block]:
+def _blocks(lines: list[PdfLine]) -> Iterator[_Block]:
     steps = Counter(round((a.base - b.base) / a.size, 1) for a, b in pairwise(lines) if a.size)
     usual = [step for step, count in steps.items() if 0.9 < step < 2.5 and count > len(lines) / 10]
     leading = min(usual, default=1.3)
@@ -130,7 +130,7 @@ def _blocks(lines: list[Line]) -> Iterator[_Block]:
                 yield from _paragraphs(box, _margin(box, lines))
 
 
-def _is_below(box: Box, line: Line, leading: float) -> bool:
+def _is_below(box: Box, line: PdfLine, leading: float) -> bool:
     last = box[-1]
     if last.tag.block and line.tag.block:
         return last.tag == line.tag
@@ -147,7 +147,7 @@ def _is_beside(box: Box, other: Box) -> bool:
     return level and min(line.left for line in other) > max(line.right for line in box)
 
 
-def _margin(box: Box, lines: list[Line]) -> float:
+def _margin(box: Box, lines: list[PdfLine]) -> float:
     """Where the box's column ends."""
     ends = sorted(line.right for line in lines if abs(line.left - box[0].left) < 4 * line.size) or [0.0]
     usual = ends[len(ends) * 4 // 5]
@@ -155,7 +155,7 @@ def _margin(box: Box, lines: list[Line]) -> float:
     return usual if in_columns else max(line.right for line in lines)
 
 
-def _ends(line: Line) -> bool:
+def _ends(line: PdfLine) -> bool:
     return bool(_ENDED.search(line.text[-40:]))
 
 
@@ -177,7 +177,7 @@ def _paragraphs(box: Box, margin: float) -> Iterator[_Block]:
     yield _Block([paragraph], margin - box[-1].right < 8 * box[-1].size or not _ends(box[-1]))
 
 
-def _opens(paragraph: Box, line: Line) -> bool:
+def _opens(paragraph: Box, line: PdfLine) -> bool:
     """Whether a line starts a list's next item. A marker in a sentence may also come first on its line."""
     if label := _LABEL.match(line.text):
         before = _LABEL.match(paragraph[0].text)
@@ -250,7 +250,7 @@ def _table(rows: list[list[Box]], words: set[str]) -> str:
 
 
 def _text(box: Box, words: set[str]) -> str:
-    whole = Line(0, 0, 0, 0, box[0].tag)
+    whole = PdfLine(0, 0, 0, 0, box[0].tag)
     for line in box:
         if whole.spans:
             _join(whole, line, words)
@@ -259,7 +259,7 @@ def _text(box: Box, words: set[str]) -> str:
     return " ".join("".join(map(_span, whole.spans)).split())
 
 
-def _join(whole: Line, line: Line, words: set[str]) -> None:
+def _join(whole: PdfLine, line: PdfLine, words: set[str]) -> None:
     """Puts a space where a line was broken, unless that was inside a word or an address."""
     last, first, after = whole.spans[-1], line.spans[0], line.text
     before = last.text[-2000:]
@@ -278,7 +278,7 @@ def _join(whole: Line, line: Line, words: set[str]) -> None:
         whole.add(" ", last.url if last.url == first.url else "", last.raised and first.raised)
 
 
-def _span(span: Span) -> str:
+def _span(span: TextRun) -> str:
     text = span.text.strip()
     if not span.url:
         text = re.sub(r"(?<=\d) (?=\d)", ",", text)

@@ -1,6 +1,6 @@
 import pytest
 
-from drb_async.metrics.race.arithmetic import Mark, race_score
+from drb_async.metrics.race.arithmetic import Grade, race_score
 from drb_async.records.reports import Criterion, RaceCriteria
 
 RACE_CRITERIA = RaceCriteria(
@@ -21,7 +21,7 @@ SCORES = [(8, 6), (4, 10), (2, 9), (6, 5), (9, 3), (0, 0)]
 def test_figures_worked_out_on_paper():
     # Report:    .75*8 + .25*4 = 7;  (.2*2 + .6*6)/.8 = 5;  9;  0.  Total 2.8 + 1.5 + 1.8 = 6.1
     # Reference: .75*6 + .25*10 = 7; (.2*9 + .6*5)/.8 = 6;  3;  0.  Total 2.8 + 1.8 + 0.6 = 5.2
-    score = race_score(RACE_CRITERIA, [Mark("", own, reference) for own, reference in SCORES])
+    score = race_score(RACE_CRITERIA, [Grade("", own, reference) for own, reference in SCORES])
     assert score.relative == pytest.approx(
         {
             "comprehensiveness": 7 / 14,
@@ -35,6 +35,6 @@ def test_figures_worked_out_on_paper():
 
 
 def test_without_a_reference_there_is_only_an_absolute_score():
-    score = race_score(RACE_CRITERIA, [Mark("", own, None) for own, _ in SCORES])
+    score = race_score(RACE_CRITERIA, [Grade("", own, None) for own, _ in SCORES])
     assert score.relative is None
     assert score.absolute["overall_score"] == pytest.approx(6.1)

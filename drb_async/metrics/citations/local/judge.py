@@ -18,7 +18,7 @@ from drb_async.metrics.citations.local.decision import decide
 from drb_async.metrics.citations.local.findings import examine
 from drb_async.metrics.citations.local.lexicon import Lexicon
 from drb_async.metrics.citations.local.source import IndexedPage, is_english
-from drb_async.metrics.citations.verdicts import Outcome, stronger
+from drb_async.metrics.citations.verdicts import ClaimOutcome, stronger
 from drb_async.records.calls import Job
 from drb_async.records.identity import digest
 from drb_async.records.pages import Link, Page
@@ -57,9 +57,11 @@ class LocalJudge:
         self._hub, self._folder = hub, folder
         self._turn = Gate(1)
 
-    async def outcomes(self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool) -> list[Outcome]:
+    async def outcomes(
+        self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool
+    ) -> list[ClaimOutcome]:
         """It reads the whole page, so the audit needs no further look."""
-        found: list[Outcome] = []
+        found: list[ClaimOutcome] = []
         for group in in_groups(claims, _CLAIMS_A_CALL):
             found += await self._verdicts(job, group, page)
         return found

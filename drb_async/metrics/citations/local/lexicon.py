@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from drb_async.judges.entailment.model import EntailmentModel
 from drb_async.metrics.citations.local.numbers import NUMBER, Number, numbers
-from drb_async.metrics.citations.words import EMPTY, bigrams, is_han, stem, words
+from drb_async.metrics.citations.words import STOP_WORDS, bigrams, is_han, stem, words
 
 Floats = NDArray[np.float32]
 
@@ -46,7 +46,7 @@ class Lexicon:
         for piece in self.model.pieces(run):
             keys = bigrams(piece) if len(piece) > 1 else pairs[max(0, start - 1) : start + 1]
             start += len(piece)
-            if piece not in EMPTY and keys:
+            if piece not in STOP_WORDS and keys:
                 found.append(Term(piece, self._weight(piece) * min(1, len(piece) / 2), tuple(keys)))
         return found
 

@@ -8,8 +8,8 @@ from drb_async.metrics.citations.local.lexicon import Floats, Lexicon, Term
 from drb_async.metrics.citations.local.numbers import Number, numbers, other_readings
 from drb_async.metrics.citations.local.sentences import sentence_spans
 from drb_async.metrics.citations.words import (
-    EMPTY,
     RUN,
+    STOP_WORDS,
     acronyms,
     bigrams,
     is_han,
@@ -32,7 +32,7 @@ def is_english(text: str) -> bool:
 def has_english_grammar(text: str) -> bool:
     """About two in five English words are function words, and few words of other languages look like them."""
     lower = [word for word in RUN.findall(text) if word.islower()]
-    return sum(word in EMPTY for word in lower) >= len(lower) // 8
+    return sum(word in STOP_WORDS for word in lower) >= len(lower) // 8
 
 
 class IndexedPage:

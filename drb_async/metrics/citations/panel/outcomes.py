@@ -6,7 +6,7 @@ from drb_async.records.pages import DEAD, KEPT_OUT, Link
 from drb_async.store.listing import StoredClaim
 
 
-class Outcome(Struct, frozen=True):
+class LegendEntry(Struct, frozen=True):
     name: str
     sign: str
     title: str
@@ -15,22 +15,22 @@ class Outcome(Struct, frozen=True):
 
 # A statement with several sources takes the first of their outcomes. It is not lost while one is unchecked.
 OUTCOMES = (
-    Outcome("supported", "✓", "Supported", "The source says this."),
-    Outcome("unfinished", "…", "Unfinished", "Not checked yet. It counts in no figure."),
-    Outcome("partial", "½", "Partly supported", "The source says part of this."),
-    Outcome("beyond_local", "?", "Beyond the local judge", "A hosted judge can decide it."),
-    Outcome("contradicted", "✕", "Contradicted", "The source says otherwise."),
-    Outcome("unsupported", "✕", "Unsupported", "The source does not support this."),
-    Outcome("absent", "○", "Not in the source", "The source does not say this."),
-    Outcome("dead", "⊘", "Dead link", "The citation leads to no page."),
-    Outcome(
+    LegendEntry("supported", "✓", "Supported", "The source says this."),
+    LegendEntry("unfinished", "…", "Unfinished", "Not checked yet. It counts in no figure."),
+    LegendEntry("partial", "½", "Partly supported", "The source says part of this."),
+    LegendEntry("beyond_local", "?", "Beyond the local judge", "A hosted judge can decide it."),
+    LegendEntry("contradicted", "✕", "Contradicted", "The source says otherwise."),
+    LegendEntry("unsupported", "✕", "Unsupported", "The source does not support this."),
+    LegendEntry("absent", "○", "Not in the source", "The source does not say this."),
+    LegendEntry("dead", "⊘", "Dead link", "The citation leads to no page."),
+    LegendEntry(
         "refused", "–", "Not requested", "A private address, another scheme, or a file outside --sources."
     ),
-    Outcome("blocked", "■", "Blocked", "The site kept us out, so there is no verdict."),
-    Outcome("textless", "□", "No text", "The page gave no text to judge."),
-    Outcome("unknown", "?", "Unknown", "The judge could not tell from the page."),
-    Outcome("uncited", "∅", "Uncited", "It asserts a fact and cites no source, so it is not grounded."),
-    Outcome("no_claim", "·", "No claim", "A title, advice or an opinion. It counts in no figure."),
+    LegendEntry("blocked", "■", "Blocked", "The site kept us out, so there is no verdict."),
+    LegendEntry("textless", "□", "No text", "The page gave no text to judge."),
+    LegendEntry("unknown", "?", "Unknown", "The judge could not tell from the page."),
+    LegendEntry("uncited", "∅", "Uncited", "It asserts a fact and cites no source, so it is not grounded."),
+    LegendEntry("no_claim", "·", "No claim", "A title, advice or an opinion. It counts in no figure."),
 )
 UNREAD = ("dead", "refused", "blocked", "textless")
 

@@ -12,7 +12,7 @@ from drb_async.benchmarks.drb.harness import Prompts, json_in
 from drb_async.judges.judge import Judge
 from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
-from drb_async.metrics.race.arithmetic import Mark, RaceScore, race_score
+from drb_async.metrics.race.arithmetic import Grade, RaceScore, race_score
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import DIMENSIONS, RaceCriteria, Task
 from drb_async.records.scores import Model
@@ -66,7 +66,7 @@ def read_scores(race_criteria: RaceCriteria, reply: str) -> RaceScore:
         if len(entries) != len(names):
             raise ValueError(f"{dimension} has {len(names)} criteria, and {len(entries)} are scored")
         marks += [
-            Mark(entry.analysis or "", entry.article_1_score, entry.article_2_score)
+            Grade(entry.analysis or "", entry.article_1_score, entry.article_2_score)
             for entry in _in_order_of(names, entries)
         ]
     return race_score(race_criteria, marks)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from drb_async.metrics.panel import Write
-from drb_async.metrics.rubric.arithmetic import Outcome, RubricScore, by_group, scale, weighted
+from drb_async.metrics.rubric.arithmetic import CriterionLabel, RubricScore, by_group, scale, weighted
 from drb_async.metrics.rubric.figures import group_title
 from drb_async.store import viewing
 
@@ -21,7 +21,7 @@ class Miss(Struct, frozen=True):
     number: int
     criterion: str
     weight: float
-    verdict: Outcome
+    verdict: CriterionLabel
     cost: float  # in points of the task's 100, before its score stops at 0
 
 
