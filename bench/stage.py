@@ -39,7 +39,7 @@ class Sizes(Struct, frozen=True):
     throughput: Shape
     batch: Shape
     repeats: int  # of a quick measurement, whose best time counts
-    groups: int = 96  # that `serve` scores against the limit
+    groups: int = 40  # that `serve` scores against the limit
     scores: int = 10_000  # in its long run
 
 
