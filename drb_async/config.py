@@ -167,7 +167,7 @@ def _suggestion(name: str, value: object) -> str:
         return "Options stand at the top of the file, under no [heading]."
     if close:
         return f'Did you mean "{close[0].replace("_", "-")}"?'
-    return "drb-async run --help lists them."
+    return "`python -m drb_async run --help` lists them."
 
 
 def _convert(name: str, value: object, kind: Any, place: str, folder: Path) -> Any:

@@ -30,7 +30,7 @@ class Settings:
     out: Path = Path("results")
     """The folder for run.db and all outputs."""
     metrics: tuple[str, ...] | None = None
-    """Of race, rubric, fact, audit, grounding and your MODULE:NAME. Default: all that can be judged."""
+    """Any of race, rubric, fact, audit, grounding and your MODULE:NAME. Default: all that can be judged."""
 
     id_field: str | None = None
     """The field that holds a report's id."""
@@ -39,9 +39,9 @@ class Settings:
     article_field: str | None = None
     """The field that holds a report's text."""
     sources_field: str | None = None
-    """The field that holds a report's sources, if they stand beside its text."""
+    """The field that holds a report's sources, if its text does not list them."""
     benchmark: Path | None = None
-    """drb (the default), draco, drb2 or researchrubrics, which is downloaded once; or a copy's folder."""
+    """drb (the default), draco, drb2 or researchrubrics, which we download; or a folder with a copy."""
     tasks: Path | None = None
     """A file of your own tasks: id and prompt, and optionally language, topic, checklist and criteria."""
     reference: str | None = None
@@ -60,14 +60,14 @@ class Settings:
     baseline: str | None = None
     """Show every agent's difference from this one."""
     until_decided: bool = False
-    """Stop once each difference from --baseline, on the first metric, is settled."""
+    """Stop as soon as each agent is clearly better or worse than --baseline on the first metric."""
 
     protocol: Protocol | None = None
-    """fast, or official for the harness's own prompts and steps. Default: fast."""
+    """official uses the benchmark's own prompts and steps, and costs more. Default: fast."""
     judge: str | None = None
-    """The citation judge: PROVIDER:MODEL, such as openai:gpt-5.4-mini, or local. Default: by your key."""
+    """The citation judge: local, or PROVIDER:MODEL such as openai:gpt-5.4-mini. Default: by your API key."""
     race_judge: str | None = None
-    """The RACE judge. Default: by your key."""
+    """The RACE judge. Default: by your API key."""
     providers: dict[str, ProviderEntry] = field(default_factory=dict)
     """More providers, by name. Only drb.toml and Python can give them."""
     rubric_judge: str | None = None
@@ -77,7 +77,7 @@ class Settings:
     race_effort: Effort | None = None
     """The RACE judge's reasoning effort. Default: medium."""
     rubric_effort: Effort | None = None
-    """The reasoning effort of the judge of checklists. Default: that of the default judge, else medium."""
+    """The reasoning effort of the judge of checklists. Default: the benchmark's own, else medium."""
     evidence: Evidence | None = None
     """What the judge sees of a long page. Default: passages."""
     skip_cleaning: bool | None = None
@@ -90,7 +90,7 @@ class Settings:
     """Weights of RACE and citation accuracy in an unofficial combined score, such as 0.6,0.4."""
 
     budget: float = 50.0
-    """A hard cap, in dollars, on all that this --out has ever spent."""
+    """The most dollars that all runs in this --out may spend together."""
     deadline: str | None = None
     """Stop after a time such as 8h or 90m, or at a time such as 07:30."""
     tier: Tier = "standard"
@@ -100,7 +100,7 @@ class Settings:
     price: tuple[str, ...] = ()
     """Dollars per million tokens, as MODEL=INPUT/OUTPUT or MODEL=INPUT/OUTPUT/CACHED."""
     concurrency: int = 64
-    """Judge calls in flight."""
+    """The most judge calls at one time."""
     rpm: float | None = None
     """Requests a minute to each model. Default: learned from the provider."""
     tpm: float | None = None
@@ -111,7 +111,7 @@ class Settings:
     """Run on Dask workers: a scheduler's address, or local:N."""
 
     fetcher: Literal["auto", "direct", "jina", "browser"] = "auto"
-    """auto goes direct, then to the browser and to Jina if they are set up."""
+    """How to get pages. auto tries a direct request, then the browser and Jina if they are set up."""
     pages: Path | None = None
     """JSONL of url and text, used in place of fetching those URLs."""
     sources: Path | None = None
@@ -119,25 +119,25 @@ class Settings:
     hosts: dict[str, dict[str, str]] = field(default_factory=dict)
     """By host, the environment variable that holds each header. Only drb.toml and Python can give them."""
     offline: bool = False
-    """Request no page. One that is neither stored nor in --pages is left unfinished."""
+    """Fetch nothing: use only stored pages and --pages."""
     host_rps: float = 2.0
     """Requests a second to one host."""
     page_timeout: float = 45.0
-    """Seconds that a site may stay silent."""
+    """Seconds to wait for a site to answer."""
     robots: bool = False
     """Obey robots.txt."""
     allow_private_hosts: bool = False
-    """Fetch loopback and private addresses."""
+    """Also fetch from localhost and private networks."""
     chromium: Path | None = None
     """The browser's executable. Default: found on PATH."""
 
     refetch: bool = False
     """Try unreadable pages again."""
     rejudge: bool = False
-    """Replace results of another judge, another protocol or an older method. Pages and the ledger stay."""
+    """Replace results of another judge, protocol or older method. Pages and spending are kept."""
     force: bool = False
-    """Buy new verdicts and scores for the selected reports, though they have some."""
+    """Judge the selected reports again, and pay again."""
     reuse: Path | None = None
-    """Take pages and replies from another run's --out."""
+    """Reuse the pages and judge replies of another run's --out."""
     forget: tuple[str, ...] = ()
-    """Take these agents out of the results. Their paid replies stay."""
+    """Remove these agents from the results. Their judge replies stay in the cache."""

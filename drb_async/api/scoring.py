@@ -20,7 +20,7 @@ from drb_async.judges.concurrency import attempt
 from drb_async.metrics.reward import Reward, check_measured
 from drb_async.records.calls import MICRO, Job
 from drb_async.records.identity import digest, page_url, task_key
-from drb_async.records.reports import Report, Task
+from drb_async.records.reports import EVALUATOR, Report, Task
 from drb_async.reports.checklists import read_checklist
 from drb_async.reports.fields import Row
 from drb_async.reports.files import MAX_REPORT_CHARACTERS
@@ -44,7 +44,6 @@ from drb_async.sweep.session import ready_judges, working_in
 from drb_async.web.setup import check_settings
 
 log = logging.getLogger(__name__)
-AGENT = "evaluator"
 RECENT_SCORES, RECENT_BYTES = 2_048, 32 << 20
 # These say which stored reports to work on, or spread them over rounds or machines.
 FOR_SWEEPS = (
@@ -132,7 +131,9 @@ async def _read(place: int, prompt: str, rollout: Rollout) -> Report:
         raise Unfinished(Cause.BAD_REPORT, reason)
     try:
         row = Row.of("The rollout", {"sources": rollout.sources})
-        report = with_sources(Report(f"{AGENT}-{place}", task_key(prompt), prompt, article), row, "sources")
+        report = with_sources(
+            Report(f"{EVALUATOR}-{place}", task_key(prompt), prompt, article), row, "sources"
+        )
     except UsageError as error:
         raise Unfinished(Cause.BAD_REPORT, str(error)) from None
     return report if rollout.seen is None else _on_seen_pages(report, rollout.seen)
@@ -184,7 +185,7 @@ class _OpenGroups:
         checklist = read_checklist(Row.of("The call", {"checklist": group.checklist}))
         prompt, metrics = group.prompt.strip(), self._fingerprints.metrics
         if not (task := self._known.get(key := task_key(prompt))):
-            match = Matcher(self._known.values()).match(Report(AGENT, key, prompt, "", place="The call"))
+            match = Matcher(self._known.values()).match(Report(EVALUATOR, key, prompt, "", place="The call"))
             if (
                 match.near
                 and not checklist
@@ -223,7 +224,7 @@ class _OpenGroups:
         figures = {name: value for own in found.values() for name, value in own.items()}
         rows = report_claim_rows(db, agent, work.task, listing.task(db, work.task).id)
         is_final = not (self._settings.sources or any(result.unfinished for result in results))
-        return Score(figures, [row | {"agent": AGENT} for row in rows]), is_final
+        return Score(figures, [row | {"agent": EVALUATOR} for row in rows]), is_final
 
 
 def _key(rank: int) -> str:

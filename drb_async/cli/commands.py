@@ -30,7 +30,7 @@ _CALLS: tuple[str | Argument, ...] = ("deadline", _TIER, "price", "concurrency",
 _JSON = Argument("--json", "", "Print JSON.")
 
 COMMANDS = (
-    Command("run", "run:run", "Evaluate reports. The same command resumes.", _ALL),
+    Command("run", "run:run", "Score reports and rank the agents. Run it again to resume.", _ALL),
     Command(
         "check",
         "check:check",
@@ -38,12 +38,14 @@ COMMANDS = (
         (
             Argument("file", "FILE", "A report in any format, or - for standard input."),
             Argument("--all", "", "List every finding. Default: ten of each kind."),
-            Argument("--fail-under", "SHARE", "Exit with 1 if fewer statements are grounded, such as 80%%."),
+            Argument(
+                "--fail-under", "SHARE", "Exit with 1 if the grounded share is below this, such as 80%%."
+            ),
             _JSON,
             Argument(
                 "--out", "DIR", "Pages, verdicts and their bill are kept in DIR/check. Default: results."
             ),
-            Argument("--budget", "USD", "A hard cap on all that DIR/check has spent. Default: 50."),
+            Argument("--budget", "USD", "The most that all checks in DIR may spend together. Default: 50."),
             *(
                 "judge",
                 "effort",
@@ -66,25 +68,19 @@ COMMANDS = (
             ),
         ),
     ),
-    Command(
-        "plan", "plan:plan", "Check the input, and estimate calls, dollars and time. Free.", (*_ALL, _JSON)
-    ),
-    Command(
-        "doctor", "doctor:doctor", "Try the keys, judges and fetchers of a run, for under ten cents.", _ALL
-    ),
-    Command(
-        "status", "status:status", "Show a run's progress and spending, live or finished.", ("out", _JSON)
-    ),
+    Command("plan", "plan:plan", "Check the input, and estimate cost and time. It is free.", (*_ALL, _JSON)),
+    Command("doctor", "doctor:doctor", "Test your keys, judges and network, for under ten cents.", _ALL),
+    Command("status", "status:status", "Show a run's progress and spending.", ("out", _JSON)),
     Command(
         "settle",
         "settle:settle",
-        "Release what the budget holds for calls of unknown outcome, once you have the real bill.",
+        "Correct the recorded spending with your real bill.",
         (Argument("billed", "USD", "All that the providers have billed for this --out."), "out"),
     ),
     Command(
         "serve",
         "serve:serve",
-        "Score over HTTP, so that many processes share one cap and one cache.",
+        "Score over HTTP, with one budget for many training processes.",
         (
             Argument(
                 "--host", "ADDRESS", "Where to listen. Default: 127.0.0.1. Any other needs DRB_SERVE_TOKEN."
@@ -108,14 +104,29 @@ COMMANDS = (
             *("host_rps", "page_timeout", "robots", "allow_private_hosts", "chromium", "reuse"),
         ),
     ),
-    Command("report", "outputs:report", "Rebuild every output from run.db.", ("out", "combined", "baseline")),
-    Command("extract", "text:extract", "Print one JSON line per claim.", ("reports", *_FIELDS)),
+    Command(
+        "report",
+        "outputs:report",
+        "Show a run's results, and write its output files again.",
+        (
+            Argument("--all", "", "Print every ranking with all its columns. Default: only the main scores."),
+            *("out", "combined", "baseline"),
+        ),
+    ),
+    Command(
+        "extract", "text:extract", "Print the cited claims of reports, as JSON lines.", ("reports", *_FIELDS)
+    ),
     Command("clean", "text:clean", "Print reports without their citations.", ("reports", *_FIELDS)),
-    Command("export-pages", "outputs:export_pages", "Print a run's pages in the --pages format.", ("out",)),
+    Command(
+        "export-pages",
+        "outputs:export_pages",
+        "Print the pages that a run fetched, for use with --pages.",
+        ("out",),
+    ),
     Command(
         "import",
         "outputs:import_results",
-        "Read the official harness's results folder into --out.",
+        "Import results from DeepResearch Bench's own harness.",
         (
             Argument("source", "DIR", "The harness's results folder, or its checkout."),
             "out",
@@ -127,7 +138,7 @@ COMMANDS = (
     Command(
         "generate",
         "generate:generate",
-        "Have your own agent, or a model with web search, write reports. The same command resumes.",
+        "Write reports with your own agent, or a model with web search.",
         (
             Argument("--agent", "MODULE:NAME", "Your function, which takes a prompt and returns a report."),
             Argument("--command", "LINE", "Your program, which reads a prompt and prints a report."),
@@ -138,7 +149,7 @@ COMMANDS = (
             Argument(
                 "--depth",
                 "LIST",
-                "The most tool calls a report, such as 2,10,50: an agent each. Default: 10.",
+                "The most tool calls per report. 2,10,50 makes three agents. Default: 10.",
             ),
             Argument("--effort", "LEVEL", "The model's reasoning effort. Default: medium."),
             Argument("--to", "DIR", "The folder for the reports. Default: reports."),
@@ -149,12 +160,12 @@ COMMANDS = (
     Command(
         "compare",
         "checking:compare",
-        "Set two runs side by side: two judges, or two versions of an agent.",
+        "Compare two runs: two judges, or two versions of an agent.",
         (
             Argument("a", "A", "The --out of the first run."),
             Argument("b", "B", "The --out of the second run. Shifts are from A to B."),
             Argument("--agent-a", "NAME", "Compare only this agent of A. Default: all, paired by name."),
-            Argument("--agent-b", "NAME", "Its counterpart in B. Default: the same name."),
+            Argument("--agent-b", "NAME", "The agent of B to compare it with. Default: the same name."),
             Argument("--fail-if-worse", "", "Exit with 1 if an agent is significantly worse in B."),
             _JSON,
         ),
@@ -162,7 +173,7 @@ COMMANDS = (
     Command(
         "sample",
         "checking:sample",
-        "Export a random sample of a run's claims or criteria, to label for calibrate.",
+        "Export random claims or criteria, for you to label.",
         (
             Argument("file", "FILE", "The CSV file to write."),
             "out",
@@ -174,7 +185,7 @@ COMMANDS = (
     Command(
         "calibrate",
         "checking:calibrate",
-        "Measure a judge against labelled claims or criteria, and print JSON.",
+        "Measure how well a judge agrees with your labels.",
         (
             Argument(
                 "file",
@@ -186,7 +197,9 @@ COMMANDS = (
             ),
             *("judge", "effort", "evidence", "local_model"),
             Argument("--limit", "N", "Judge only this many rows, drawn at random."),
-            Argument("--budget", "USD", "A hard cap on all that DIR/calibration has spent. Default: 50."),
+            Argument(
+                "--budget", "USD", "The most that all calibrations in DIR may spend together. Default: 50."
+            ),
             *_CALLS,
             "timeout",
         ),

@@ -11,6 +11,7 @@ from drb_async.config import load_settings
 from drb_async.judges.trial import Trial
 from drb_async.keys import without_keys
 from drb_async.records.calls import MICRO
+from drb_async.results.display import counted
 from drb_async.settings import Settings
 from drb_async.sweep.ending import BAD_USAGE, COMPLETE
 
@@ -28,8 +29,7 @@ async def _doctor(settings: Settings, watch: Watch) -> int:
             failed += finding.state == "fails"
             text = without_keys(finding.text).replace("\n", "\n      ")
             show(f"{_MARKS[finding.state]}  {finding.subject}: {text}")
-    verdict = f"{failed} thing(s) to mend before you run." if failed else "Nothing failed."
-    show(
-        "", f"{verdict} This cost at most ${math.ceil(trial.spent / 1000) / 1000:.3f}, which no --out counts."
-    )
+    verdict = f"Fix {counted(failed, 'problem')} before you run." if failed else "Nothing failed."
+    cost = f"at most ${math.ceil(trial.spent / 1000) / 1000:.3f}, outside any run's budget"
+    show("", f"{verdict} These tests cost {cost if trial.spent else 'nothing'}.")
     return BAD_USAGE if failed else COMPLETE

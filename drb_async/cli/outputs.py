@@ -8,13 +8,16 @@ from drb_async.cli.screen import say, show, warnings_shown
 from drb_async.cli.text import print_lines
 from drb_async.config import load_settings
 from drb_async.reports.pages import page_row
+from drb_async.results.footnotes import method_notes
 from drb_async.results.headlines import headlines
+from drb_async.results.leaderboard import tables
 from drb_async.results.records import Summary
 from drb_async.store import file, notes, pages
 from drb_async.sweep.order import choose_baseline
 
 
 def report(options: dict[str, Any]) -> int:
+    everything = options.pop("all", False)
     settings = load_settings(options)
     with file.reading(settings.out) as db:
         baseline = notes.read(db).baseline
@@ -23,7 +26,7 @@ def report(options: dict[str, Any]) -> int:
             choose_baseline(db, settings)
             with notes.editing(db) as kept:
                 kept.combined = settings.combined or kept.combined
-    return _publish(settings.out)
+    return _publish(settings.out, everything=everything)
 
 
 def import_results(options: dict[str, Any]) -> int:
@@ -47,17 +50,17 @@ def export_pages(options: dict[str, Any]) -> int:
     return 0
 
 
-def show_results(summary: Summary, out: Path) -> None:
+def show_results(summary: Summary, out: Path, *, everything: bool = False) -> None:
     if not (parts := headlines(summary)):
         say("\nNo report has a figure yet.")
         return
-    show(*parts)
-    say(f"\nOpen {out / 'report.html'} for the evidence. leaderboard.md, beside it, has every figure.")
+    show(*([*tables(summary), "", *method_notes(summary)] if everything else parts))
+    say(f"\nThe evidence: {out / 'report.html'}\nEvery figure: {out / 'leaderboard.md'}")
 
 
-def _publish(out: Path) -> int:
+def _publish(out: Path, *, everything: bool = False) -> int:
     from drb_async.results.outputs import write_outputs
 
     with warnings_shown():
-        show_results(write_outputs(out), out)
+        show_results(write_outputs(out), out, everything=everything)
     return 0

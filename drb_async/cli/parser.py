@@ -160,8 +160,12 @@ def _without_command(words: Sequence[str]) -> NoReturn:
         f"usage: {PROGRAM} COMMAND [OPTIONS]\n\n"
         f"Scores the reports of deep-research agents, and checks their citations.\n\n{listed}\n\n"
         f"Try `{PROGRAM} run --example`. Each command has its own --help.\n"
-        "Exit status: 0 complete; 2 bad usage, input or credentials;\n"
-        "3 stopped at the budget or the deadline, or out of credit;\n"
-        "4 some work is unfinished, and a rerun retries it; 130 interrupted."
+        "\nExit status:\n"
+        "    0  complete\n"
+        "    1  --fail-under or --fail-if-worse failed\n"
+        "    2  a wrong option, input or key\n"
+        "    3  stopped at the budget or the deadline, or out of credit\n"
+        "    4  some work is unfinished: run the same command again\n"
+        "  130  interrupted"
     )
     parser.exit(0 if words else 2)

@@ -29,23 +29,18 @@ def plan(options: dict[str, Any]) -> int:
     if not made.reports_left:
         show(f"All {counted(made.reports, 'report')} are finished, so `run` would cost nothing.")
         return 0
-    columns = (
-        "Agent",
-        "Reports",
-        "Claims",
-        "Inherited",
-        "Markers with no source",
-        "Uncited sources",
-        "No citation",
-    )
+    columns = ("Agent", "Reports", "Claims", "Inherited", "No source", "Uncited", "Bare")
     rows = [(agent, *(f"{n:,}" for n in astuple(counts))) for agent, counts in made.agents.items()]
-    note = "Inherited: uncited sentences before a citation in their paragraph."
+    note = (
+        "Inherited: claims that take the next citation in their paragraph. No source: markers such as [3] "
+        "with no URL. Uncited: listed sources that nothing cites. Bare: reports with no citation."
+    )
     show(table("Still to evaluate", columns, rows, [note]), "")
     if made.urls:
         hosts = ", ".join(f"{host} ({count:,})" for host, count in made.busiest_hosts)
         busiest = f" Busiest hosts: {hosts}." if hosts else ""
         show(f"{counted(made.urls, 'distinct URL')}, {made.urls_to_fetch:,} of them still to fetch.{busiest}")
-    show(*made.notices, short_form(made, settings), "The ranges rest on assumed reply sizes and speeds.")
+    show(*made.notices, short_form(made, settings), "These ranges are estimates.")
     return 0
 
 
@@ -56,6 +51,7 @@ def _needs(power: Power) -> Table:
     rows = ((need.shown, tasks(need.usual_tasks), tasks(need.most_tasks)) for need in power.needs)
     note = f"Simulated. On a task, two agents' scores differ with a standard deviation of {power.shown}."
     note += "" if power.paired else " That is guessed from one agent's scores, and probably too high."
+    note += " Each column gives the tasks after which that many runs have decided."
     title = f"{power.title}: tasks that --until-decided needs to find a gain"
     return table(title, ("Gain", "Half of the runs", "Nine in ten"), rows, [note], labels=0)
 

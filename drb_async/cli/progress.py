@@ -60,7 +60,7 @@ def _stages(now: Progress) -> list[tuple[str, int, int]]:
 
 
 def _work(now: Progress) -> str:
-    waiting = f"{now.batches} batch(es) out" if now.batches else f"{now.in_flight} in flight"
+    waiting = f"batches waiting: {now.batches}" if now.batches else f"{now.in_flight} running"
     return f"{now.pages:,} pages fetched, {now.verdicts:,} verdicts, {now.calls:,} calls ({waiting})"
 
 

@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+from msgspec.structs import replace
+
 from drb_async.cli.screen import counts, duration, print_json, show
 from drb_async.config import load_settings
 from drb_async.metrics.registry import title_of
@@ -18,23 +20,27 @@ def status(options: dict[str, Any]) -> int:
     if as_json:
         print_json(now)
         return 0
-    show(_state(now), _money(now), _progress(now))
+    show(_state(now), _money(now), *[_progress(now)] * bool(now.finished))
     by_metric = {title_of(name): charge for name, charge in now.by_purpose.items()}
     kinds = {"Agent": now.by_agent, "Metric": by_metric, "Model": now.by_model}
-    show(*(spending_table(kind, charges) for kind, charges in kinds.items() if charges), "")
+    if spending := [spending_table(kind, charges) for kind, charges in kinds.items() if charges]:
+        show(*(replace(one, footnotes=()) for one in spending[:-1]), spending[-1])
     tallies = {
         "Pages": now.pages,
         "Failed attempts": now.failed_attempts,
         "Begun but unfinished reports": now.unfinished,
     }
-    show(*(f"{title}: {counts(tally.items())}." for title, tally in tallies.items() if tally))
+    if lines := [f"{title}: {counts(tally.items())}." for title, tally in tallies.items() if tally]:
+        show("", *lines)
     if now.batches_out:
-        show(f"{now.batches_out} batch(es) are with the provider. The same `run` command collects them.")
+        show(f"Batches at the provider: {now.batches_out}. The same `run` command collects them.")
     return 0
 
 
 def _state(now: Status) -> str:
     last = now.last_run
+    if now.rewards:
+        return f"This folder holds the cache and spending of rewards{', and is in use' * now.live}."
     if now.live:
         return (
             f"Running, for {duration(time.time() - last.started)}." if last and not last.ended else "Running."
@@ -62,4 +68,5 @@ def _progress(now: Status) -> Table:
         )
         for agent, total in now.reports.items()
     ]
-    return table("Finished reports", ("Agent", *map(title_of, now.finished), "Left"), rows)
+    note = "Left: reports that are not finished on every metric."
+    return table("Finished reports", ("Agent", *map(title_of, now.finished), "Left"), rows, [note])

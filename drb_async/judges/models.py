@@ -11,8 +11,8 @@ from drb_async.settings import Settings
 
 _DEFAULT_EFFORT: dict[Size, Effort] = {"small": "low", "large": "medium"}
 _WITH_DEFAULTS = {name: provider for name, provider in PROVIDERS.items() if provider.default_models}
-_FIRST_KEY, *_OTHER_KEYS = (provider.key_variable for provider in _WITH_DEFAULTS.values())
-KEYS_IN_WORDS = f"{_FIRST_KEY} (or {', or '.join(_OTHER_KEYS)})"
+*_KEYS, _LAST_KEY = (provider.key_variable for provider in _WITH_DEFAULTS.values())
+KEYS_IN_WORDS = f"{', '.join(_KEYS)} or {_LAST_KEY}"
 _NAMELESS = {"unknown": "an unknown model", "local": "the local judge, which is weaker than a large model"}
 
 

@@ -12,6 +12,7 @@ from drb_async.records.identity import own_page, page_url
 DIMENSIONS = ("comprehensiveness", "insight", "instruction_following", "readability")
 Suite = str  # a benchmark's, or OWN. Each is ranked apart
 OWN = "own"
+EVALUATOR = "evaluator"  # starts the agent's name of each report that is scored for a reward
 
 
 class Criterion(Struct, frozen=True):

@@ -56,7 +56,7 @@ def default_paths() -> list[Path]:
             return [folder]
     raise UsageError(
         f"No reports were given, and {Path.cwd()} has neither data/test_data/raw_data nor reports.\n"
-        "Name a file or a folder of reports, or try: drb-async run --example"
+        "Name a file or a folder of reports, or try: python -m drb_async run --example"
     )
 
 

@@ -28,7 +28,8 @@ from drb_async.store.listing import StoredClaim
 
 _Pair = tuple[str, str]
 _TASKS_SHOWN = 5
-_BY_CHANCE = "A shift can be tied though its interval leaves out 0: among many figures, some move by chance."
+_BY_CHANCE = "maybe: the interval leaves out 0, but among this many figures, some move by chance."
+_LEGEND = "Shift: B minus A. 95%: its interval. tied: it may be chance. leaderboard.md explains each figure."
 
 
 class Shift(Struct, frozen=True):
@@ -81,7 +82,7 @@ class Comparison(Struct, frozen=True):
     @property
     def tables(self) -> list[Table]:
         found = [_verdicts(self.verdicts)] if self.verdicts and self.verdicts.confusion else []
-        found.append(self._correlations())
+        found += [self._correlations()] * (self.a != self.b)
         found += [self._shifts(one) for one in self.correlations]
         return found
 
@@ -106,7 +107,12 @@ class Comparison(Struct, frozen=True):
             for c in self.correlations
         )
         columns = ("Metric", "Order of agents", "Agents", "Order of reports", "Reports")
-        return table("Rank correlation", columns, rows, ["Spearman's: 1 is the same order in A and in B."])
+        return table(
+            "Rank correlation",
+            columns,
+            rows,
+            ["Order: Spearman's correlation. 1 is the same order in A and in B, and 0 is no relation."],
+        )
 
     def _shifts(self, of: Correlation) -> Table:
         """Several agents get their watched figures. One pair gets every figure, and its tasks."""
@@ -115,6 +121,7 @@ class Comparison(Struct, frozen=True):
         if of.agents == 1:
             both = {s.figure: (s.a.value, s.b.value) for s in own}
             shown = [s for s in own if s.watched or is_telling(s.figure, self.figures[s.measure], both)]
+            shown = [s for s in shown if s.watched or both[s.figure] != (0, 0)]
         rows = []
         for s in shown:
             figure = self.figures[s.measure][s.figure]
@@ -131,7 +138,7 @@ class Comparison(Struct, frozen=True):
         last = of is self.correlations[-1]
         by_chance = [_BY_CHANCE] if any(map(_may_be_chance, shown)) else []
         runs = [f"A is {self.a} and B is {self.b}."] * (self.a != self.b)
-        closing = [*runs, *self.notes, self.conclusion] if last else []
+        closing = [_LEGEND, *runs, *self.notes, self.conclusion] if last else []
         title, notes = f"{self._name(of)}: from A to B", [*by_chance, *closing]
         if of.agents > 1:
             return table(title, columns, rows, notes, labels=2)
@@ -151,7 +158,10 @@ def _may_be_chance(shift: Shift) -> bool:
 
 
 def _direction(shift: Shift) -> str:
-    return direction(shift.change, BY_MERIT if shift.watched else BY_SIGN)
+    words = BY_MERIT if shift.watched else BY_SIGN
+    if _may_be_chance(shift):
+        return f"maybe {words[(shift.change.value or 0) > 0]}"
+    return direction(shift.change, words)
 
 
 def _verdicts(found: VerdictAgreement) -> Table:

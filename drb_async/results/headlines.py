@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import product
 from typing import TypeVar
 
 from drb_async.results.baseline import decisions_in_words, direction
@@ -46,17 +47,16 @@ def meanings(board: Board) -> Iterator[str]:
 
 def cautions(board: Board) -> Iterator[str]:
     """One that holds for several metrics stands once."""
-
-    def of(measure: str) -> Iterator[str]:
-        yield from coverage_notes(board, measure)
-        ranking = board.rankings[measure]
-        found = {a: shown_figures(board.agents[a].on(measure)).get("coverage") for a in ranking.order}
-        if low := sorted((one.value, a) for a, one in found.items() if one and one.value not in (None, 1)):
-            figure = ranking.figures["coverage"]
-            shares = some((f"{number(share, figure)}% for {agent}" for share, agent in low), _MOST_NAMES)
-            yield f"Claims that could not be checked are left out. Checked: {shares}."
-
-    yield from (f"{titles}: {note}" for note, titles in _grouped(board, of).items())
+    notes = _grouped(board, lambda measure: coverage_notes(board, measure))
+    yield from (f"{titles}: {note}" for note, titles in notes.items())
+    unchecked = dict[str, float]()
+    for agent, measure in product(board.agents, board.rankings):
+        for name, checked in shown_figures(board.agents[agent].on(measure)).items():
+            if board.rankings[measure].figures[name].shown == "if under 1" and checked.value is not None:
+                unchecked[agent] = max(unchecked.get(agent, 0), 1 - checked.value)
+    most_first = sorted(unchecked.items(), key=lambda pair: -pair[1])
+    if shares := [f"{share:.1%} for {agent}" for agent, share in most_first if share]:
+        yield f"Claims that could not be checked are left out: up to {some(shares, _MOST_NAMES)}."
     yield from agent_notes(board)
 
 
@@ -79,9 +79,9 @@ def _lead(board: Board, measure: str) -> Iterator[tuple[str, str]]:
         yield f"{listed([first, *level], _MOST_NAMES)} have the same score on ", "."
     elif tied:
         rivals = listed(tied, _MOST_NAMES)
-        yield f"{first} leads on ", f", but its lead over {rivals} may be chance. More tasks could tell."
+        yield f"{first} leads on ", f", but its lead over {rivals} may be chance."
     else:
-        yield f"{first} leads on ", ". The lead is real: it is too large to be chance (95% confidence)."
+        yield f"{first} leads on ", ". The lead is real (95% confidence)."
 
 
 def _grouped(board: Board, about: Callable[[str], Iterable[T]]) -> Mapping[T, str]:
@@ -106,7 +106,11 @@ def _table(summary: Summary, board: Board) -> Table:
         title_on(summary, board, "Scores"),
         ("Agent", *(ranking.title for ranking in rankings.values())),
         ((agent, *(cell(agent, measure) for measure in rankings)) for agent in best_first(board)),
-        [*["* the best, or too close to the best to tell."] * marked, *meanings(board), *cautions(board)],
+        [
+            *["* the best, and any whose gap from the best may be chance."] * marked,
+            *meanings(board),
+            *cautions(board),
+        ],
     )
 
 

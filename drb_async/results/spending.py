@@ -5,13 +5,18 @@ from collections.abc import Mapping
 from drb_async.results.display import NOTHING, Table, table
 from drb_async.store.status import Charge
 
+_LEGEND = (
+    "Attempts: calls to a model, with retries. Cached input: the share of input tokens that the provider "
+    "had in its cache, which cost less."
+)
+
 
 def spending_table(kind: str, charges: Mapping[str, Charge]) -> Table:
     unsettled = any(charge.unsettled_usd for charge in charges.values())
     columns = (kind, "Attempts", "Spent", *["Unknown or reserved"] * unsettled, "Cached input")
     rows = [
         (
-            name or "(shared)",
+            name or "(all agents)",
             f"{charge.attempts:,}",
             dollars(charge.usd - charge.unsettled_usd),
             *[f"up to {dollars(charge.unsettled_usd)}"] * unsettled,
@@ -19,7 +24,7 @@ def spending_table(kind: str, charges: Mapping[str, Charge]) -> Table:
         )
         for name, charge in charges.items()
     ]
-    return table(f"Spending by {kind.lower()}", columns, rows)
+    return table(f"Spending by {kind.lower()}", columns, rows, [_LEGEND])
 
 
 def dollars(amount: float) -> str:

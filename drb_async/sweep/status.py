@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from drb_async.records.calls import MICRO, LastRun
+from drb_async.records.reports import EVALUATOR
 from drb_async.store import batches, file, ledger, listing, notes, status
 from drb_async.store.selections import Selections
 from drb_async.store.status import Charge
@@ -23,6 +24,7 @@ class Status(Struct, frozen=True):
     finished: dict[str, dict[str, int]]  # by metric and agent
     left: dict[str, int]  # by agent: reports that lack some metric that was asked of them
     imported: bool
+    rewards: bool  # an Evaluator or `serve` works here, which keeps no report and knows no agent
     by_agent: dict[str, Charge]
     by_purpose: dict[str, Charge]
     by_model: dict[str, Charge]
@@ -56,6 +58,8 @@ def read_status(out: Path) -> Status:
                 finished[result.metric][result.agent] += 1
                 left.discard((result.agent, result.task, result.replicate, result.metric))
         lacking = Counter(agent for agent, _, _ in {one[:3] for one in left})
+        by_agent = status.charges_by(db, "agent")
+        rewards = not kept.metrics and any(agent.startswith(EVALUATOR) for agent in by_agent)
         return Status(
             live=live,
             last_run=kept.last_run,
@@ -67,7 +71,8 @@ def read_status(out: Path) -> Status:
             finished={metric: {agent: done[agent] for agent in answers} for metric, done in finished.items()},
             left={agent: 0 if imported else lacking[agent] for agent in answers},
             imported=imported,
-            by_agent=status.charges_by(db, "agent"),
+            rewards=rewards,
+            by_agent={} if rewards else by_agent,
             by_purpose=status.charges_by(db, "purpose"),
             by_model=status.charges_by(db, "model"),
             pages=status.pages_by_link(db),

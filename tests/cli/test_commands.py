@@ -24,6 +24,11 @@ def test_run_shows_the_plan_the_leaderboard_and_what_to_do_next(study):
     assert study.command("report").stdout == done.stdout
     assert {path: path.read_bytes() for path in before} == before
 
+    assert ("Link Works" in done.stdout, "Link Works" in study.command("report", "--all").stdout) == (
+        False,
+        True,
+    )
+
     status = json.loads(study.command("status", "--json").stdout)
     assert status["settled_usd"] == pytest.approx(study.provider.usd, rel=0.001)
     assert status["finished"]["audit"] == {"ash": 3, "birch": 3}

@@ -56,6 +56,14 @@ def test_what_the_figures_leave_out_is_said(tmp_path):
     assert "scores 0: 1 for cedar" in notes
 
 
+def test_claims_that_were_not_checked_are_said_once(tmp_path):
+    with building(tmp_path, ["fact", "audit"]) as run:
+        run.citations("ash", 1, ["supported", "supported", "absent", "beyond_local"])
+        run.citations("birch", 1, ["supported"])
+    notes = headlines(write_outputs(tmp_path))[0].footnotes
+    assert notes[-1] == "Claims that could not be checked are left out: up to 25.0% for ash."
+
+
 def test_a_baseline_adds_its_differences(tmp_path):
     _, differences, *_ = headlines(scored(tmp_path, {"ash": HIGH, "birch": LOW}, baseline="birch"))
     assert differences.rows == (("ash", "+28.75 better"),)

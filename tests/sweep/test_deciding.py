@@ -132,7 +132,7 @@ def test_checkpoints_are_one_table_of_differences(study, decide):
         ("good", "better", "40"),
         ("bad", "worse", "40"),
     ]
-    assert "Decision on" in study.command("report", "--baseline", "good").stdout
+    assert "Difference from good" in study.command("report", "--baseline", "good").stdout
 
 
 def test_plan_says_how_many_tasks_a_gain_needs(study, decide):

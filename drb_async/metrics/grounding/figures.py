@@ -21,7 +21,7 @@ _FIGURES = {
     "grounded": Figure(
         title="Grounded",
         heading="Grounded",
-        meaning="the share of a report's statements, cited or not, that a source supports",
+        meaning="the share of all statements that a cited page supports",
         ratios=(Ratio("grounded share"),),
         unit="mean",
         main=True,

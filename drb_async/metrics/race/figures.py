@@ -20,7 +20,11 @@ from drb_async.store import reports
 from drb_async.store.listing import StoredTask
 
 _WORDS = {  # title, heading and meaning
-    "overall_score": ("Overall", "Overall", "the four dimensions, by each task's weights"),
+    "overall_score": (
+        "Overall",
+        "Overall",
+        "a report's overall quality",
+    ),
     "comprehensiveness": ("Comprehensiveness", "Compr.", "how fully the report covers the task"),
     "insight": ("Insight", "Insight", "the depth of its analysis"),
     "instruction_following": ("Instruction following", "Instr.", "how well it follows the instructions"),
