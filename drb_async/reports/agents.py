@@ -28,7 +28,7 @@ _ATTACHMENTS = re.compile(
 )
 _REPORT = re.compile(
     r"((final|full|research|storm_gen)[ _-]?)*(report|article|answer|response|output|result|final)"
-    r"([ _-](final|polished))?",
+    r"([ _-](final|polished))?|index|(最终|研究)?报告",
     re.IGNORECASE,
 )
 _WORKING_FILE = re.compile(r"plan|outline|todo|prompt|question|query", re.IGNORECASE)
@@ -234,12 +234,12 @@ def _task_report(folder: Path) -> Path | None:
     saved = (f for f in files if _REPORT.fullmatch(f.stem) or _TASK.fullmatch(folder.name))
     reports = reports or [f for f in saved if not is_text(f) and (row := _only_row(f)) and holds_report(row)]
     finished = [file for file in texts if not _WORKING_FILE.fullmatch(file.stem)]
-    if not reports and (_TASK.fullmatch(folder.name) or finished != texts):
+    is_namesake = [file.stem for file in texts] == [folder.name]
+    if not reports and (_TASK.fullmatch(folder.name) or finished != texts or is_namesake):
         reports = [file for file in finished if file.suffix.lower() != ".txt"] or finished
         # Beside folders with a report, one without it is a task that failed.
-        others = (
-            f for other in _entries(folder.parent)[0] if reports for f in other.glob("*.*") if is_text(f)
-        )
+        near = [*_entries(folder.parent)[0], *_entries(folder)[0]] if reports else []
+        others = (file for other in near for file in other.glob("*.*") if is_text(file))
         reports = [] if any(_REPORT.fullmatch(file.stem) for file in others) else reports
     if len(reports) > 1:
         raise _unclear(folder.parent, *reports[:2])

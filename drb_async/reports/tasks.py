@@ -38,7 +38,8 @@ def language_of(text: str) -> str:
 
 
 def read_tasks(path: Path, suite: Suite = OWN) -> list[Task]:
-    return distinct_tasks(path, ((row, _task(row, suite)) for row in read_rows(path, TASK_COLUMNS)))
+    rows = checklists.with_rows_joined(read_rows(path, TASK_COLUMNS), (ID, PROMPT))
+    return distinct_tasks(path, ((row, _task(row, suite)) for row in rows))
 
 
 def distinct_tasks(path: Path, read: Iterable[tuple[Row, Task]]) -> list[Task]:
