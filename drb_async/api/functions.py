@@ -20,7 +20,7 @@ from drb_async.results.records import Summary
 from drb_async.results.summary import summarise
 from drb_async.results.tallies import read_run, report_rows
 from drb_async.settings import Settings
-from drb_async.store import file, notes
+from drb_async.store import file, listing, notes
 from drb_async.sweep.ending import BAD_USAGE, COMPLETE, INTERRUPTED
 from drb_async.sweep.plan import Plan
 
@@ -52,12 +52,12 @@ class Results(Struct, frozen=True):
     def claims(self) -> list[dict[str, object]]:
         """A row for each claim and URL, as in claims.jsonl."""
         with file.reading(self.out) as db:
-            return list(claim_rows(db))
+            return list(claim_rows(db, listing.reports(db)))
 
     def criteria(self) -> list[dict[str, object]]:
         """A row for each report and criterion, RACE's and the checklists', as in criterion_verdicts.jsonl."""
         with file.reading(self.out) as db:
-            return list(criterion_rows(db))
+            return list(criterion_rows(db, listing.reports(db)))
 
     def __repr__(self) -> str:
         return f"<Results in {self.out}: {len(self.summary.agents)} agent(s). {self.message}>"

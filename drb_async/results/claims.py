@@ -1,11 +1,12 @@
 """The lines of claims.jsonl."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 
 from drb_async.records.identity import public_id
 from drb_async.records.reports import Claim
 from drb_async.store import listing
+from drb_async.store.listing import StoredReport
 
 
 def claim_fields(agent: str, id: str, claim: Claim) -> dict[str, object]:
@@ -23,9 +24,9 @@ def claim_fields(agent: str, id: str, claim: Claim) -> dict[str, object]:
     }
 
 
-def claim_rows(db: Connection) -> Iterator[dict[str, object]]:
-    """By agent, id and place in the report. Those of unfinished reports are here too."""
-    for report in listing.reports(db):
+def claim_rows(db: Connection, given: Iterable[StoredReport]) -> Iterator[dict[str, object]]:
+    """By report and place in it. Those of unfinished reports are here too."""
+    for report in given:
         yield from report_claim_rows(db, report.agent, report.task, report.id)
 
 

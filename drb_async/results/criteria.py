@@ -1,6 +1,6 @@
 """The lines of criterion_verdicts.jsonl."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 
 import msgspec
@@ -8,12 +8,13 @@ import msgspec
 from drb_async.metrics.registry import BUILT_IN
 from drb_async.records.identity import public_id
 from drb_async.store import listing, notes, reports, viewing
+from drb_async.store.listing import StoredReport
 
 
-def criterion_rows(db: Connection) -> Iterator[dict[str, object]]:
-    """By agent, id, metric and the criterion's place in its task."""
+def criterion_rows(db: Connection, given: Iterable[StoredReport]) -> Iterator[dict[str, object]]:
+    """By report, metric and the criterion's place in its task."""
     metrics = notes.read(db).metrics
-    for report in listing.reports(db):
+    for report in given:
         for metric in metrics:
             yield from report_criterion_rows(db, report.agent, report.task, metric)
 

@@ -8,7 +8,7 @@ import logging
 import re
 import shutil
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 MANIFEST = "run.outputs.json"
 _STAGING = ".run.outputs"
 _BLOCK = 1 << 20
-_Checksum = tuple[int, int]  # the size and the CRC-32, which is quick enough for a gigabyte of pages
-_Manifest = dict[str, list[_Checksum]]
+Checksum = tuple[int, int]  # the size and the CRC-32, which is quick enough for a gigabyte of pages
+_Manifest = dict[str, list[Checksum]]
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$')
 
 
@@ -35,8 +35,10 @@ class Folder:
     def __init__(self, out: Path) -> None:
         self._out = out
         self._before = _read_manifest(out)
-        self._staged: dict[str, tuple[Path, _Checksum]] = {}
-        self._foreign: dict[str, bool] = {}
+        self._staged: dict[str, Path] = {}
+        self._ours: dict[str, Checksum | None] = {}
+        self.files: dict[str, Checksum] = {}  # written or kept so far, in that order
+        self.displaced = 0  # how often someone else's file had the name that we wanted
 
     def write(self, name: str, chunks: Iterable[bytes]) -> str:
         """Returns the name that the file will have."""
@@ -45,8 +47,27 @@ class Folder:
         with path.open("wb", buffering=_BLOCK) as file:
             for chunk in chunks:
                 size, crc = size + file.write(chunk), zlib.crc32(chunk, crc)
-        self._staged[name] = path, (size, crc)
+        self._staged[name], self.files[name] = path, (size, crc)
         return name
+
+    def keep(self, files: Mapping[str, Checksum]) -> bool:
+        """Leaves these files in place, if all of them are there as we wrote them."""
+        if whole := all(self.checksum(name) == checksum for name, checksum in files.items()):
+            self.files |= files
+        return whole
+
+    def checksum(self, name: str) -> Checksum | None:
+        """Of the file that was there before, if it is ours."""
+        if name not in self._ours:
+            self._ours[name] = _if_listed(self._out / name, self._before.get(name, []))
+        return self._ours[name]
+
+    def earlier(self, name: str, start: int, size: int) -> Iterator[bytes]:
+        """A stretch of the file that was there before."""
+        with (self._out / name).open("rb") as file:
+            file.seek(start)
+            for done in range(0, size, _BLOCK):
+                yield file.read(min(_BLOCK, size - done))
 
     def free(self, *names: str) -> list[str]:
         """Names for files that belong together. If one is taken, all of them step aside."""
@@ -54,6 +75,7 @@ class Folder:
         if not (taken := [name for name in names if self._is_foreign(name)]):
             return list(names)
         chosen = next(other for other in others if not any(map(self._is_foreign, other)))
+        self.displaced += 1
         log.warning(
             "%s was written or changed by someone else, so it stays. Ours is %s.",
             self._out / taken[0],
@@ -62,20 +84,16 @@ class Folder:
         return chosen
 
     def _is_foreign(self, name: str) -> bool:
-        if name not in self._foreign:
-            path = self._out / name
-            # A power cut can leave one of ours empty, and an empty file holds nobody's results.
-            vacant = not path.is_symlink() and (
-                not path.exists() or (path.is_file() and not path.stat().st_size)
-            )
-            self._foreign[name] = not (vacant or _is_listed(path, self._before.get(name, [])))
-        return self._foreign[name]
+        path = self._out / name
+        # A power cut can leave one of ours empty, and an empty file holds nobody's results.
+        vacant = not path.is_symlink() and (not path.exists() or (path.is_file() and not path.stat().st_size))
+        return not (vacant or self.checksum(name))
 
     def _publish(self) -> None:
-        now = {name: [checksum] for name, (_, checksum) in self._staged.items()}
+        now = {name: [checksum] for name, checksum in self.files.items()}
         # Killed half way, we must still know both the old files and the new for ours.
         self._write_manifest({n: [*{*self._before.get(n, []), *now.get(n, [])}] for n in self._before | now})
-        for name, (path, _) in self._staged.items():
+        for name, path in self._staged.items():
             (self._out / name).parent.mkdir(parents=True, exist_ok=True)
             path.replace(self._out / name)
         for name in self._before.keys() - now.keys():
@@ -113,7 +131,7 @@ def publishing(out: Path) -> Iterator[Folder]:
 
 
 def written_by_us(out: Path, name: str) -> bool:
-    return _is_listed(out / name, _read_manifest(out).get(name, []))
+    return _if_listed(out / name, _read_manifest(out).get(name, [])) is not None
 
 
 def folder_names(agents: Iterable[str]) -> dict[str, str]:
@@ -148,11 +166,11 @@ def _read_manifest(out: Path) -> _Manifest:
     }
 
 
-def _is_listed(path: Path, checksums: list[_Checksum]) -> bool:
+def _if_listed(path: Path, checksums: list[Checksum]) -> Checksum | None:
     if not checksums or path.is_symlink() or not path.is_file():
-        return False
+        return None
     crc = 0
     with path.open("rb") as file:
         while block := file.read(_BLOCK):
             crc = zlib.crc32(block, crc)
-        return (file.tell(), crc) in checksums
+        return found if (found := (file.tell(), crc)) in checksums else None

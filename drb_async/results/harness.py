@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import product
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -23,7 +22,7 @@ from drb_async.records.scores import Method, Model
 from drb_async.reports.matching import Matcher
 from drb_async.reports.rows import read_rows
 from drb_async.results.display import counted, some
-from drb_async.results.folder import Folder, folder_names, json_lines, written_by_us
+from drb_async.results.folder import Folder, json_lines, written_by_us
 from drb_async.settings import Settings
 from drb_async.store import file, importing, listing, notes, reports, scores
 
@@ -31,10 +30,12 @@ _MEASURES = [measure for measure in MEASURES if isinstance(measure, HarnessMeasu
 _UNKNOWN = Model("unknown")
 
 
-def write_harness_files(db: Connection, run: Run, first_suite: str, folder: Folder) -> None:
-    """For each agent's own judged tasks. Own tasks must not dilute a figure that may be submitted."""
+def write_harness_files(
+    db: Connection, run: Run, agent: str, place: str, first_suite: str, folder: Folder
+) -> None:
+    """For the agent's own judged tasks. Own tasks must not dilute a figure that may be submitted."""
     size = notes.read(db).benchmark_tasks or TASK_COUNT
-    for measure, (agent, place) in product(_MEASURES, folder_names(run.reports).items()):
+    for measure in _MEASURES:
         parts = defaultdict(list)
         for task in filter(measure.listed(run, agent).__contains__, run.reports[agent]):
             if (suite := run.tasks[task].suite) in (DRB.suite, OWN):

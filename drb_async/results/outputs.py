@@ -1,5 +1,6 @@
-"""Rebuilds every output from run.db."""
+"""Brings every output up to date with run.db."""
 
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from drb_async.results.folder import Folder, folder_names, json_lines, publishin
 from drb_async.results.harness import write_harness_files
 from drb_async.results.html.page import write_page
 from drb_async.results.latex import latex
+from drb_async.results.parts import Parts
 from drb_async.results.records import Summary
 from drb_async.results.summary import summary_of
 from drb_async.results.tallies import read_run
@@ -24,19 +26,29 @@ def write_outputs(out: Path) -> Summary:
         pass  # so that a mistyped --out is refused before anything is made in it
     # The view is taken under the lock, or an older one could be published over a newer.
     with publishing(out) as folder, file.reading(out) as db:
-        run = read_run(db)
+        parts = Parts(db, folder)
+        is_current = parts.keep_all()
+        run = read_run(db, parts.of)
         summary = summary_of(db, run)
+        if is_current:
+            return summary
         folder.write("summary.json", [msgspec.json.format(msgspec.json.encode(summary), indent=2), b"\n"])
-        folder.write("claims.jsonl", json_lines(claim_rows(db)))
+        parts.write_lines("claims.jsonl", lambda agent: claim_rows(db, run.reports[agent].values()))
+        parts.write_lines(
+            "criterion_verdicts.jsonl", lambda a: criterion_rows(db, run.reports[a].values()), if_any=True
+        )
         if missing := unchecked.listed(db):
             folder.write("unchecked.jsonl", json_lines(missing))
-        write_harness_files(db, run, summary.suite, folder)
-        files = (measure.files(db, run, folder_names(run.reports)) for measure in run.measures.values())
-        for name, rows in chain([("criterion_verdicts.jsonl", criterion_rows(db))], *files):
+        places = folder_names(run.reports)
+        for agent, place in places.items():
+            write = partial(write_harness_files, db, run, agent, place, summary.suite, folder)
+            parts.of(agent, write, "harness", place, summary.suite)
+        for name, rows in chain(*(measure.files(db, run, places) for measure in run.measures.values())):
             if first := next(lines := json_lines(rows), None):
                 folder.write(name, chain([first], lines))
         _write_for_people(summary, folder)
-        write_page(db, run, summary, folder)
+        write_page(db, run, summary, folder, parts)
+        parts.save()
     return summary
 
 

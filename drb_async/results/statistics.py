@@ -128,8 +128,11 @@ def difference(first: Sample, second: Sample) -> Difference:
 
 
 def _error(draws: _Floats, tasks: int) -> float:
+    if math.isnan(whole := draws.sum()):
+        whole = (draws := draws[~np.isnan(draws)]).sum()
+    gaps = draws - whole / len(draws)  # `std` takes three times as long, and is needed for every pair
     # Resamples spread less than fresh samples would, by this factor.
-    return float(draws[~np.isnan(draws)].std()) * math.sqrt(tasks / (tasks - 1))
+    return math.sqrt((gaps * gaps).sum() / len(draws)) * math.sqrt(tasks / (tasks - 1))
 
 
 def t_tail(t: float, freedom: int) -> float:

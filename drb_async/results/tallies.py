@@ -1,9 +1,11 @@
 """Reads a run.db into tallies, and gives each report's own figures."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from sqlite3 import Connection
+from typing import Any
 
 import msgspec
 
@@ -18,7 +20,8 @@ from drb_async.store.listing import StoredResult, StoredTask
 from drb_async.store.selections import Selections
 
 
-def read_run(db: Connection) -> Run:
+def read_run(db: Connection, cached: Callable[..., Any] = lambda agent, make, *inputs: make()) -> Run:
+    """`cached` is as `Parts.of`."""
     kept = notes.read(db)
     tasks, reports = listing.tasks(db), listing.reports(db)
     measures = _measures(kept.metrics, tasks, listing.results(db), kept.combined)
@@ -27,13 +30,17 @@ def read_run(db: Connection) -> Run:
     tallies: dict[tuple[str, str, int], dict[str, Tally]] = defaultdict(dict)
     unfinished: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     wanted = (r for r in listing.results(db) if r.metric in kept.metrics and r.replicate < kept.replicates)
-    for (agent, task, replicate), group in groupby(wanted, lambda r: (r.agent, r.task, r.replicate)):
+    figures = {name: list(measure.figures) for name, measure in measures.items()}
+    for agent, group in groupby(wanted, lambda result: result.agent):
         results = list(group)
-        for name, tally in _tallies(ReportResults(db, results), measures).items():
-            tallies[name, agent, replicate][task] = tally
+        for task, replicate, own in cached(
+            agent, partial(_by_report, db, results, measures), "tallies", figures
+        ):
+            for name, tally in own.items():
+                tallies[name, agent, replicate][task] = tally
         for result in results:
-            if result.unfinished and replicate == 0:
-                unfinished[result.metric, agent][task] = result.unfinished
+            if result.unfinished and result.replicate == 0:
+                unfinished[result.metric, agent][result.task] = result.unfinished
     for name, measure in measures.items():
         ranked = (own for (of, _, replicate), own in tallies.items() if (of, replicate) == (name, 0))
         measures[name] = measure.with_lowest([tally for own in ranked for tally in own.values()])
@@ -72,6 +79,13 @@ def _measures(
             own[result.metric].append(msgspec.json.decode(result.detail, type=OwnFigures))
     every = [*MEASURES, *(OwnMeasure(*one) for one in own.items()), *([Combined(weights)] if weights else [])]
     return {measure.name: measure.over(tasks) for measure in every if {*measure.metrics} <= {*metrics}}
+
+
+def _by_report(
+    db: Connection, results: Iterable[StoredResult], measures: Mapping[str, Measure]
+) -> list[tuple[str, int, dict[str, Tally]]]:
+    groups = groupby(results, lambda result: (result.task, result.replicate))
+    return [(*where, _tallies(ReportResults(db, list(own)), measures)) for where, own in groups]
 
 
 def _tallies(report: ReportResults, measures: Mapping[str, Measure]) -> dict[str, Tally]:

@@ -38,7 +38,7 @@ def write_tasks(db: Connection, run: Run, folder: Folder) -> list[ShownTask]:
 
 
 def write_agent(db: Connection, run: Run, agent: str, folder: Folder, panels: Mapping[str, Panel]) -> object:
-    """Returns its reports' files by task, and what each panel says about the agent."""
+    """Returns its reports' files by task with what each panel shows of it, and what the panels add up."""
     files = {}
     for task, stored in run.reports[agent].items():
         report, suite = reports.load_report(db, agent, task), run.tasks[task].suite
@@ -47,7 +47,10 @@ def write_agent(db: Connection, run: Run, agent: str, folder: Folder, panels: Ma
         # With the text's digest in the name, a page left open never shows one report's claims in another.
         identity = agent, task, stored.digest
         files[task] = write_file(folder, {"article": report.article, "panels": own}, "report", identity)
-    return {"reports": files, "panels": {name: panel.agent(agent) for name, panel in panels.items()}}
+    shown, counted = {}, {}
+    for name, panel in panels.items():
+        shown[name], counted[name] = panel.agent(agent)
+    return {"reports": files, "panels": shown}, counted
 
 
 def write_file(folder: Folder, content: object, kind: str, identity: tuple[str, ...]) -> str:

@@ -24,6 +24,7 @@ from drb_async.results.html.files import write_agent, write_file, write_tasks
 from drb_async.results.html.grids import grids
 from drb_async.results.html.overview import sections
 from drb_async.results.html.pairs import write_pairs
+from drb_async.results.parts import Parts
 from drb_async.results.records import Summary
 from drb_async.results.spending import dollars
 
@@ -33,7 +34,7 @@ _STYLES = ("base", "controls", "tables", "charts", "report", "compare")
 _SCRIPTS = ("dom", "run", "parts", "blocks", "inline", "marking", "report", "tasks", "agent", "compare")
 
 
-def write_page(db: Connection, run: Run, summary: Summary, folder: Folder) -> None:
+def write_page(db: Connection, run: Run, summary: Summary, folder: Folder, parts: Parts) -> None:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined  # only writing needs it
 
     panels = {
@@ -42,9 +43,12 @@ def write_page(db: Connection, run: Run, summary: Summary, folder: Folder) -> No
         if family.panel and name in run.methods
     }
     tasks, by_task = write_tasks(db, run, folder), grids(run, summary)
+    made = {a: parts.of(a, partial(write_agent, db, run, a, folder, panels), "page") for a in run.reports}
     # Names are never keys, since JavaScript gives some keys a meaning of its own.
-    agents = [(agent, write_agent(db, run, agent, folder, panels)) for agent in run.reports]
-    shared = {name: panel.run() for name, panel in panels.items()}
+    agents = [(agent, shown) for agent, (shown, _) in made.items()]
+    shared = {
+        name: panel.run([counts[name] for _, counts in made.values()]) for name, panel in panels.items()
+    }
     words = {"causes": CAUSE_WORDS, "suites": [(b.suite, title_of(b.suite)) for b in summary.boards]}
     data: dict[str, object] = {"agents": agents, "tasks": tasks, "grids": by_task, "panels": shared, **words}
     data |= {"pairs": write_pairs(run, summary, folder), "baseline": run.baseline}

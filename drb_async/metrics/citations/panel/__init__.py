@@ -1,8 +1,9 @@
 """Citations in report.html: each claim in its report with its evidence, and a search over all of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from sqlite3 import Connection
+from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
@@ -48,9 +49,9 @@ class CitationPanel:
         self._db, self._write = db, write
         # Only these check inherited claims. Otherwise they would look unfinished for ever.
         self._with_inherited = not {"audit", "grounding"}.isdisjoint(metrics)
-        self._unread: dict[str, Counter[str]] = defaultdict(Counter)  # by host
         # Of the agent in hand: its outcomes, the files that list its claims, and what the next will hold.
         self._outcomes: Counter[str] = Counter()
+        self._unread: dict[str, Counter[str]] = defaultdict(Counter)  # by host
         self._indexes: list[str] = []
         self._index: list[msgspec.Raw] = []
 
@@ -82,15 +83,18 @@ class CitationPanel:
         claims += (ShownClaim("", one.outcome, len(sources), one.start, one.end) for one in uncited)
         return {"sources": [*sources, CitedPage("", "", None)] if uncited else sources, "claims": claims}
 
-    def agent(self, agent: str) -> object:
+    def agent(self, agent: str) -> tuple[object, object]:
         if self._index:
             self._write_index(agent)
-        found = {"outcomes": self._outcomes, "indexes": self._indexes}
-        self._outcomes, self._indexes = Counter(), []
+        found = {"outcomes": self._outcomes, "indexes": self._indexes}, self._unread
+        self._outcomes, self._indexes, self._unread = Counter(), [], defaultdict(Counter)
         return found
 
-    def run(self) -> object:
-        hosts = sorted(self._unread.items(), key=lambda pair: (-pair[1].total(), pair[0]))[:_HOSTS_SHOWN]
+    def run(self, agents: Sequence[Any]) -> object:
+        unread: dict[str, Counter[str]] = defaultdict(Counter)
+        for host, outcomes in (pair for own in agents for pair in own.items()):
+            unread[host].update(outcomes)
+        hosts = sorted(unread.items(), key=lambda pair: (-pair[1].total(), pair[0]))[:_HOSTS_SHOWN]
         return {"outcomes": OUTCOMES, "links": LINK_WORDS, "unread": UNREAD, "hosts": hosts}
 
     def _write_index(self, agent: str) -> None:

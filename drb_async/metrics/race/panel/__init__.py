@@ -1,9 +1,10 @@
 """RACE in report.html: each criterion beside the reference, and those that cost an agent the most."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from heapq import nlargest
 from sqlite3 import Connection
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -49,13 +50,13 @@ class RacePanel:
             "criteria": [{"marks": one, "cost": _cost(one)} for one in race.criteria],
         }
 
-    def agent(self, agent: str) -> object:
+    def agent(self, agent: str) -> tuple[object, object]:
         losses, self._losses = self._losses, defaultdict(list)
         return {
             group: nlargest(_COSTLIEST, own, lambda loss: loss.cost) for group, own in losses.items() if own
-        }
+        }, None
 
-    def run(self) -> object:
+    def run(self, agents: Sequence[Any]) -> object:
         return None
 
 

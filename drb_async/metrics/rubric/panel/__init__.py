@@ -1,9 +1,10 @@
 """Checklists in report.html: each criterion beside its place in the report, and the costliest misses."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from heapq import nlargest
 from sqlite3 import Connection
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -49,7 +50,7 @@ class RubricPanel:
             )
         return {"criteria": result.criteria, "costs": costs, "groups": groups, "leaks": result.leaks}
 
-    def agent(self, agent: str) -> object:
+    def agent(self, agent: str) -> tuple[object, object]:
         """By suite: each group with its number of misses and the costliest, the worst group first."""
         misses, self._misses = self._misses, defaultdict(lambda: defaultdict(list))
         return {
@@ -59,7 +60,7 @@ class RubricPanel:
                 if own
             ]
             for suite, groups in misses.items()
-        }
+        }, None
 
-    def run(self) -> object:
+    def run(self, agents: Sequence[Any]) -> object:
         return None
