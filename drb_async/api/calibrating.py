@@ -18,7 +18,7 @@ from drb_async.hub.hub import Hub
 from drb_async.judges.judge import Judge
 from drb_async.judges.models import credited
 from drb_async.judges.providers import provider_of
-from drb_async.metrics.citations.calibrate import Labelled, judge_labelled, read_labelled_and_blanks
+from drb_async.metrics.citations.calibrate import Labelled, judge_labelled, read_labelled
 from drb_async.metrics.citations.check import Checker, citation_judge
 from drb_async.metrics.registry import family_of
 from drb_async.metrics.rubric.calibrate import (
@@ -94,7 +94,7 @@ def measure_judge(
         settings = load_settings({**given, **options})
         method = _method(settings, "rubric")
     else:
-        claims, unlabelled = read_labelled_and_blanks(path)
+        claims, unlabelled = read_labelled(path)
         claims = sorted(claims, key=lambda row: digest(row.claim, row.source))[:limit]
         rows = _Rows("claims", [row.label for row in claims], unlabelled, partial(_on_claims, claims))
         method = _method(settings, "fact")

@@ -82,12 +82,16 @@ def write_files(folder: Path, lines: Mapping[Agent, Sequence[bytes]]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder, prefix=".") as staging:
             for agent, own in lines.items():
-                with agent.file(Path(staging)).open("wb") as file:
-                    file.writelines(line + b"\n" for line in own)
-                    file.flush()
-                    os.fsync(file.fileno())
+                write_to_disk(agent.file(Path(staging)), b"".join(line + b"\n" for line in own))
             for agent in lines:
                 agent.file(Path(staging)).replace(agent.file(folder))
+
+
+def write_to_disk(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _decoded(line: bytes) -> GeneratedReport | None:

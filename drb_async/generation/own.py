@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +11,7 @@ import msgspec
 
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.generation.calling import AgentCall, Busy
-from drb_async.generation.files import Agent, GeneratedReport, explained
+from drb_async.generation.files import Agent, GeneratedReport, explained, write_to_disk
 from drb_async.hub.hub import Hub
 from drb_async.keys import quoted
 from drb_async.records.identity import page_url, public_id
@@ -34,10 +33,8 @@ def waiting_folder(out: Path, agent: Agent) -> Path:
 class OwnAgent:
     def __init__(self, hub: Hub, settings: Settings, agent: Agent, caller: AgentCall) -> None:
         self._hub, self._timeout, self._agent, self._caller = hub, settings.timeout, agent, caller
-        self._folder, self._slots = (
-            waiting_folder(settings.out, agent),
-            asyncio.Semaphore(settings.concurrency),
-        )
+        self._folder = waiting_folder(settings.out, agent)
+        self._slots = asyncio.Semaphore(settings.concurrency)
         self._level = logging.WARNING  # the first failure is shown, and run.log has the others
         with explained(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -50,10 +47,7 @@ class OwnAgent:
         async with self._slots:
             row = await self._with_retries(task)
         try:
-            with (draft := path.with_suffix(".part")).open("wb") as file:
-                file.write(msgspec.json.encode(row))
-                file.flush()
-                os.fsync(file.fileno())
+            write_to_disk(draft := path.with_suffix(".part"), msgspec.json.encode(row))
             draft.replace(path)
         except OSError as error:
             await self._hub.stop(Cause.STORAGE, f"{path}: cannot be written ({error.strerror}).")

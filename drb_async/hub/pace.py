@@ -84,10 +84,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         with suppress(ValueError, OverflowError):
             value = stated.get(name, "")
             date = parsedate_tz(value)
-            if (
-                0
-                < (seconds := mktime_tz(date) - time.time() if date else float(value) / per_second)
-                < math.inf
-            ):
+            seconds = mktime_tz(date) - time.time() if date else float(value) / per_second
+            if 0 < seconds < math.inf:
                 return seconds
     return None

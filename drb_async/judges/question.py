@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 from msgspec.structs import replace
 
 from drb_async.errors import Cause, Unfinished
+from drb_async.judges.prompts import plainer
 from drb_async.judges.replies import read_reply
-from drb_async.judges.schemas import plainer
 from drb_async.judges.tokens import MOST_OUTPUT
 from drb_async.judges.wire import Failure, Reply, Request
 from drb_async.keys import quoted

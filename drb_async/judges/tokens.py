@@ -7,6 +7,7 @@ from drb_async.records.scores import Effort, Model
 
 MOST_OUTPUT = 64_000  # the highest output limit that is tried
 OUTSIZED = 300_000  # bytes of a prompt or characters of a report: several times the longest usual one
+_CACHE_STEP = 2_048  # tokens; what lies past a prefix's last whole step is paid in full
 _FRAMING = 300  # role markers, and the words in which a provider presents the schema
 # Tokens of thought, as (expected, allowed). The first are assumed. A model may think with no effort sent.
 _REASONING: dict[Effort | None, tuple[int, int]] = {
@@ -34,6 +35,10 @@ def estimate_tokens(text: str) -> int:
     """The average case: four characters of English, or 1.25 of Chinese. Never use it for a cap."""
     wide = _wide_characters(text)
     return (5 * (len(text) - wide) + 16 * wide + 19) // 20
+
+
+def cacheable(prefix_tokens: int) -> int:
+    return prefix_tokens // _CACHE_STEP * _CACHE_STEP
 
 
 def most_tokens(request: Request) -> int:

@@ -14,11 +14,10 @@ from msgspec.structs import replace
 from drb_async.errors import Cause
 from drb_async.judges.judge import bill_for
 from drb_async.judges.prices import no_price
-from drb_async.judges.prompts import numbered, strict_object
+from drb_async.judges.prompts import numbered, plainer, strict_object
 from drb_async.judges.providers import provider_of
 from drb_async.judges.providers.provider import Provider
 from drb_async.judges.replies import read_reply
-from drb_async.judges.schemas import plainer
 from drb_async.judges.wire import Failure, Reply, Request
 from drb_async.keys import quoted
 from drb_async.records.calls import Signal, Tier

@@ -9,13 +9,14 @@ from typing import Any
 from msgspec import Struct
 
 from drb_async.benchmarks import Progress
+from drb_async.judges.models import KEYS_IN_WORDS
 from drb_async.judges.providers.provider import Size
 from drb_async.metrics.context import Assignment, Context, Setup
 from drb_async.metrics.measure import Measure
 from drb_async.metrics.panel import Panel
 from drb_async.records.calls import Load
 from drb_async.records.reports import Report
-from drb_async.records.scores import JudgedCriterion, Method, Model, Protocol
+from drb_async.records.scores import LOCAL, NO_JUDGE, JudgedCriterion, Method, Model, Protocol
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredReport, StoredTask
 
@@ -99,3 +100,13 @@ class Metric(ABC):
     def criteria(self, detail: Any, report: Report) -> Iterable[JudgedCriterion]:
         """The lines of criterion_verdicts.jsonl for one result."""
         return ()
+
+
+def lack_of_large_model(method: Method, subject: str, option: str) -> str:
+    """The `obstacle` of a metric that the local judge cannot give."""
+    if method.judge not in (LOCAL, NO_JUDGE):
+        return ""
+    return (
+        f"{subject} needs a large model, and the local judge checks only citations.\n"
+        f"Set {KEYS_IN_WORDS}, name one with {option}, or pass --metrics fact,audit."
+    )

@@ -66,11 +66,7 @@ class Reward:
         names = {**found, **figures}
         try:
             value = float(SimpleEval(names=names, functions=_FUNCTIONS).eval(self._formula.strip()))
-        except (
-            ArithmeticError,
-            TypeError,
-            ValueError,
-        ) as error:  # on these figures, such as one that is None
+        except (ArithmeticError, TypeError, ValueError) as error:  # as on a figure that is None
             raise Unfinished(Cause.OWN_METRIC, f"the reward's formula failed: {error}") from None
         except InvalidExpression as error:
             raise UsageError(f"reward: {error}.\nUse {', '.join([*_FUNCTIONS, *names])}.") from None

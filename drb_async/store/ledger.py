@@ -26,39 +26,22 @@ def spending(db: Connection) -> Spending:
 
 
 def reserve(db: Connection, id: int, attempt: Attempt, batch: str | None = None) -> None:
-    job = attempt.job
+    served = attempt.job.agent, attempt.job.task, attempt.job.purpose
     db.execute(
         """INSERT INTO attempts (id, key, agent, task, purpose, model, started, reserved, state, batch)
            VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'open', ?)""",
-        (
-            id,
-            attempt.key,
-            job.agent,
-            job.task,
-            job.purpose,
-            attempt.model,
-            time.time(),
-            attempt.worst_case,
-            batch,
-        ),
+        (id, attempt.key, *served, attempt.model, time.time(), attempt.worst_case, batch),
     )
 
 
 def settle(db: Connection, id: int, bill: Bill, reply: str | None = None) -> None:
     """A reply enters the cache in the same transaction as its cost."""
-    usage = bill.usage
+    state, problem = "unknown" if bill.cost is None else "settled", bill.problem or None
+    tokens = bill.usage.tokens_in, bill.usage.cached, bill.usage.tokens_out
     db.execute(
         """UPDATE attempts SET state = ?, cost = ?, ended = ?, answered_by = ?, tier = ?, tokens_in = ?,
            cached = ?, tokens_out = ?, problem = ? WHERE id = ?""",
-        (
-            *(
-                "unknown" if bill.cost is None else "settled",
-                bill.cost,
-                time.time(),
-                bill.answered_by or None,
-            ),
-            *(bill.tier, usage.tokens_in, usage.cached, usage.tokens_out, bill.problem or None, id),
-        ),
+        (state, bill.cost, time.time(), bill.answered_by or None, bill.tier, *tokens, problem, id),
     )
     if reply is not None:
         cache_reply(db, id, reply)

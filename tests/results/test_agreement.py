@@ -65,7 +65,7 @@ def test_a_sample_is_blind_fits_excel_and_comes_back_labelled(tmp_path):
         writer = csv.DictWriter(file, list(long))
         writer.writeheader()
         writer.writerows([long | {"label": "yes"}, short])
-    assert [(row.claim, row.label) for row in read_labelled(path)] == [("蜂箱数量翻了一番。", "supported")]
+    assert [(row.claim, row.label) for row in read_labelled(path)[0]] == [("蜂箱数量翻了一番。", "supported")]
     with pytest.raises(UsageError, match="may hold labels"):
         write_sample(tmp_path, path, 10, 0)
 

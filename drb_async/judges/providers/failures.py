@@ -9,8 +9,7 @@ from msgspec import Struct, structs
 
 from drb_async.errors import Cause
 from drb_async.judges.providers import PROVIDERS
-from drb_async.judges.providers.decoding import decode
-from drb_async.judges.providers.limits import duration, from_headers, positive
+from drb_async.judges.providers.decoding import decode, duration, from_headers, positive
 from drb_async.judges.providers.provider import ErrorKind, Provider
 from drb_async.judges.wire import Failure
 from drb_async.keys import quoted
@@ -38,9 +37,8 @@ _HIGH_LIMIT = re.compile(r"max_?(completion_|output_?)?tokens.{0,60}(too large|m
 class ErrorBody(Struct, frozen=True):
     status: int
     message: str
-    labels: frozenset[str] = (
-        frozenset()
-    )  # every code, type, reason and quota=value in the body, in lower case
+    # every code, type, reason and quota=value in the body, in lower case
+    labels: frozenset[str] = frozenset()
     parameter: str = ""
     limits: RateLimits = RateLimits()
     from_api: bool = True  # False for a page from a proxy or some other server on the way

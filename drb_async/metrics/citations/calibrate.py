@@ -36,12 +36,7 @@ class Labelled(Struct, frozen=True):
     place: str = ""  # for messages: "labels.csv, line 41"
 
 
-def read_labelled(path: Path) -> list[Labelled]:
-    """The rows that have a label."""
-    return read_labelled_and_blanks(path)[0]
-
-
-def read_labelled_and_blanks(path: Path) -> tuple[list[Labelled], int]:
+def read_labelled(path: Path) -> tuple[list[Labelled], int]:
     """The rows that have a label, and how many have none."""
     rows = [_labelled(row) for row in read_rows(path, ("claim", "source", "label"))]
     labelled = [row for row in rows if row]

@@ -1,14 +1,17 @@
 """What checking a report is expected to take, before any of its pages is known."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
+from drb_async.benchmarks.drb.harness import Prompts, Stage
 from drb_async.judges.tokens import estimate_tokens
 from drb_async.metrics.citations.check import by_source
 from drb_async.metrics.citations.evidence import FIRST
 from drb_async.metrics.citations.hosted import MOST_CLAIMS, direct_and_inherited
+from drb_async.metrics.citations.official.extraction import reply_tokens, with_sources
 from drb_async.records.calls import Load
-from drb_async.records.reports import Claim
-from drb_async.records.scores import Method
+from drb_async.records.reports import Claim, Report
+from drb_async.records.scores import Method, Model
 
 _READABLE = 0.9
 # In tokens. Pages are means, which a few long ones raise far above the median.
@@ -18,6 +21,7 @@ _WIDER_LOOK = 4_500
 _REPLY_PER_CLAIM = 55
 # The share of claims that get a wider look, without the audit and with it.
 _IN_DOUBT = {False: 0.09, True: 0.18}
+_TOKENS_A_NUMBER, _TOKENS_A_RESULT = 3, 14
 
 
 def expected_load(claims: Sequence[Claim], method: Method, *, audit: bool) -> Load:
@@ -41,3 +45,22 @@ def expected_load(claims: Sequence[Claim], method: Method, *, audit: bool) -> Lo
     return Load(
         method.judge, _READABLE * calls, _READABLE * tokens_in, _READABLE * verdicts * _REPLY_PER_CLAIM
     )
+
+
+def official_loads(
+    model: Model, prompts: Prompts, language: str, report: Report, claims: Sequence[Claim]
+) -> Iterator[Load]:
+    def load(stage: Stage, calls: int, asked: int, reply: int, share: float = 1) -> Load:
+        instructions = calls * estimate_tokens(prompts.template(stage, language))
+        return Load(model, share * calls, share * (instructions + asked), share * reply)
+
+    by_url = defaultdict(list)
+    for claim in claims:
+        if claim.url and not claim.inherited:
+            by_url[claim.url].append(estimate_tokens(claim.text))
+    every = list(by_url.values())
+    several = [sizes for sizes in every if len(sizes) > 1]
+    yield load("extract", 1, estimate_tokens(with_sources(report)), reply_tokens(claims))
+    yield load("deduplicate", len(several), sum(map(sum, several)), _TOKENS_A_NUMBER * sum(map(len, several)))
+    asked = _PAGE["whole"] * len(every) + sum(map(sum, every))
+    yield load("validate", len(every), asked, _TOKENS_A_RESULT * sum(map(len, every)), _READABLE)

@@ -10,7 +10,6 @@ from drb_async.benchmarks.drb.harness import Stage, read_prompts
 from drb_async.errors import Unfinished, UsageError
 from drb_async.judges.models import KEYS_IN_WORDS, default_model
 from drb_async.metrics.citations import check, estimate, figures, question
-from drb_async.metrics.citations.official import estimate as official_estimate
 from drb_async.metrics.citations.official import validation
 from drb_async.metrics.citations.official.extraction import extract_claims
 from drb_async.metrics.citations.panel import CitationPanel
@@ -75,9 +74,7 @@ class Fact(Metric):
         method, claims = assignment.method, assignment.claims
         if method.protocol == "official":
             prompts, language = assignment.setup.prompts, assignment.task.language
-            yield from official_estimate.expected_loads(
-                method.judge, prompts, language, assignment.report, claims
-            )
+            yield from estimate.official_loads(method.judge, prompts, language, assignment.report, claims)
         else:
             yield estimate.expected_load(claims, method, audit=Audit.name in assignment.metrics)
 

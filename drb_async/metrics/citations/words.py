@@ -37,6 +37,7 @@ NEGATION = re.compile(
     r"|不(?![仅但同断少过错久管论])|没有?|未(?!来)|无(?![论线人])|并非",
     re.IGNORECASE,
 )
+HAN_THAN = r"(?<![相对占同环])比(?![例如较赛分重率])|[高低大小多少优]于"
 CAPITALISED = re.compile(r"\b[A-Z][a-z]+(?: (?:(?:of|and|for|the) ){0,2}[A-Z][a-z]+){1,6}")
 
 # Search terms are cruder than the local judge's words: they must match a page's raw bytes.

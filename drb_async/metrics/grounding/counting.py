@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from drb_async.metrics.citations.local.numbers import numbers
+from drb_async.metrics.citations.local.numbers import counts, numbers
 from drb_async.metrics.citations.words import letters
 from drb_async.metrics.grounding.candidates import Candidate
 from drb_async.metrics.grounding.statements import Statement, StatementOutcome
@@ -60,7 +60,6 @@ def originals(
 
 
 def has_numbers_of(repeat: Candidate, others: Sequence[Candidate]) -> bool:
-    """A changed number makes another statement. "One" and "first" are mostly idiom."""
+    """A changed number makes another statement."""
     theirs = [number for other in others for number in numbers(other.text)]
-    own = (number for number in numbers(repeat.text) if not (number.spelled and number.written == 1))
-    return all(any(map(number.agrees_with, theirs)) for number in own)
+    return all(any(map(number.agrees_with, theirs)) for number in counts(repeat.text))

@@ -1,11 +1,14 @@
 """From a judge's marks on each criterion to RACE's figures."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from drb_async.records.reports import DIMENSIONS, RaceCriteria
 
+OutOfTen = Annotated[float, Meta(ge=0, le=10)]
+USUAL_CRITERIA = 26  # of a task whose criteria are not written yet
 OVERALL = "overall_score"
 FIGURES = (*DIMENSIONS, OVERALL)
 

@@ -1,15 +1,14 @@
 """The `fast` protocol's RACE call."""
 
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
 
 from drb_async.judges.judge import Judge, request_key
 from drb_async.judges.prompts import in_order, numbered, strict_object, tagged
-from drb_async.judges.tokens import estimate_tokens, output_cap
+from drb_async.judges.tokens import cacheable, estimate_tokens, output_cap
 from drb_async.judges.wire import Request
-from drb_async.metrics.race.arithmetic import Grade, RaceScore, race_score
+from drb_async.metrics.race.arithmetic import USUAL_CRITERIA, Grade, OutOfTen, RaceScore, race_score
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import RaceCriteria, Task
 from drb_async.records.scores import Model
@@ -18,19 +17,16 @@ VERSION = 1  # raise it when scores would change
 _COMPARE = Path(__file__).with_name("compare.txt").read_text("utf-8")
 _ALONE = Path(__file__).with_name("alone.txt").read_text("utf-8")
 PROMPTS = (_COMPARE, _ALONE)
-_Score = Annotated[float, msgspec.Meta(ge=0, le=10)]
 
-_USUAL_CRITERIA = 26
 # In characters. The analyses are two fifths of what RACE costs, so the prompt asks for short ones.
 _LONGEST_ANALYSIS = 300
 _TOKENS_A_MARK = 90
-_CACHE_STEP = 2_048  # tokens; what lies past the prefix's last whole step is paid in full
 
 
 class _Entry(msgspec.Struct):
     analysis: str
-    b: _Score
-    a: _Score | None = None
+    b: OutOfTen
+    a: OutOfTen | None = None
 
 
 async def judge_report(
@@ -64,9 +60,9 @@ def _request(model: Model, task: Task, race_criteria: RaceCriteria, article: str
 
 def expected_load(model: Model, job: Job, task: Task, article: str, *, warm: bool) -> Load:
     """`warm` says that another agent's call has put the shared prefix in the provider's cache."""
-    count = len(task.race_criteria.criteria) if task.race_criteria else _USUAL_CRITERIA
+    count = len(task.race_criteria.criteria) if task.race_criteria else USUAL_CRITERIA
     shared = estimate_tokens(_COMPARE + _shared_by_all_agents(task, task.race_criteria))
-    cached = shared // _CACHE_STEP * _CACHE_STEP if warm else 0
+    cached = cacheable(shared) if warm else 0
     request = task.race_criteria and _request(model, task, task.race_criteria, article)
     key = request_key(model, request, job, 0) if request else ""
     return Load(model, 1, shared + 12 * count + estimate_tokens(article), _TOKENS_A_MARK * count, cached, key)

@@ -9,16 +9,15 @@ from msgspec.structs import replace
 from drb_async.benchmarks.drb import CRITERIA, DRB, REFERENCES
 from drb_async.benchmarks.drb.harness import Stage, read_prompts
 from drb_async.errors import UsageError
-from drb_async.judges.models import KEYS_IN_WORDS
 from drb_async.metrics.context import Assignment, Context, Setup
-from drb_async.metrics.protocol import Family, Metric
+from drb_async.metrics.protocol import Family, Metric, lack_of_large_model
 from drb_async.metrics.race import arithmetic, figures, judging, writing
 from drb_async.metrics.race.arithmetic import RaceScore
 from drb_async.metrics.race.official import cleaning, scoring
 from drb_async.metrics.race.panel import RacePanel
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import RaceCriteria, Report
-from drb_async.records.scores import LOCAL, NO_JUDGE, JudgedCriterion, Method, Model, Protocol
+from drb_async.records.scores import JudgedCriterion, Method, Model, Protocol
 from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
 from drb_async.store import listing, notes
@@ -57,12 +56,7 @@ class Race(Metric):
     needs_tasks = has_criteria = True
 
     def obstacle(self, method: Method) -> str:
-        if method.judge not in (LOCAL, NO_JUDGE):
-            return ""
-        return (
-            "RACE needs a large model, and the local judge checks only citations.\n"
-            f"Set {KEYS_IN_WORDS}, name one with --race-judge, or pass --metrics fact,audit."
-        )
+        return lack_of_large_model(method, "RACE", "--race-judge")
 
     def is_default(self, task: StoredTask) -> bool:
         return figures.is_for_race(task)

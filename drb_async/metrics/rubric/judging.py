@@ -9,7 +9,7 @@ import msgspec
 from drb_async.judges.concurrency import each
 from drb_async.judges.judge import Judge
 from drb_async.judges.prompts import in_order, inert, numbered, strict_object, tagged
-from drb_async.judges.tokens import estimate_tokens, output_cap
+from drb_async.judges.tokens import cacheable, estimate_tokens, output_cap
 from drb_async.judges.wire import Request
 from drb_async.metrics.rubric.arithmetic import CriterionLabel, CriterionVerdict
 from drb_async.metrics.rubric.passages import MOST_PASSAGES, as_shown, numbered_text, passages_of, source_list
@@ -26,7 +26,6 @@ PROMPTS = (_VERDICTS, _BLOCKED)
 
 _LONGEST_REASON = 240  # characters
 _TOKENS_A_VERDICT = 70
-_CACHE_STEP = 2_048  # tokens; what lies past the prefix's last whole step is paid in full
 
 
 class _Entry(msgspec.Struct):
@@ -68,8 +67,7 @@ class Questions:
 
     def _cached_tokens(self, tier: Tier) -> int:
         """What a call saves by waiting for the first. A batch's round may outlast the cache."""
-        steps = estimate_tokens(self._system + self._shared) // _CACHE_STEP
-        return 0 if tier == "batch" else steps * _CACHE_STEP
+        return 0 if tier == "batch" else cacheable(estimate_tokens(self._system + self._shared))
 
     async def _ask(
         self, judge: Judge, job: Job, items: Sequence[Item], *, follows: bool = False

@@ -9,16 +9,16 @@ from drb_async.benchmarks import Progress, leaks
 from drb_async.benchmarks.checklists import BY_SUITE, is_clipped
 from drb_async.benchmarks.graders import GRADERS
 from drb_async.errors import UsageError
-from drb_async.judges.models import KEYS_IN_WORDS, origin
+from drb_async.judges.models import origin
 from drb_async.metrics.context import Assignment, Context, Setup
-from drb_async.metrics.protocol import Family, Metric
+from drb_async.metrics.protocol import Family, Metric, lack_of_large_model
 from drb_async.metrics.rubric import judging, official
 from drb_async.metrics.rubric.arithmetic import RubricScore
 from drb_async.metrics.rubric.figures import RubricMeasure
 from drb_async.metrics.rubric.panel import RubricPanel
 from drb_async.records.calls import Load
 from drb_async.records.reports import Report
-from drb_async.records.scores import LOCAL, NO_JUDGE, JudgedCriterion, Method, Model, Protocol
+from drb_async.records.scores import JudgedCriterion, Method, Model, Protocol
 from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredReport, StoredTask
@@ -57,12 +57,7 @@ class Rubric(Metric):
     needs_tasks = has_criteria = True
 
     def obstacle(self, method: Method) -> str:
-        if method.judge not in (LOCAL, NO_JUDGE):
-            return ""
-        return (
-            "A checklist needs a large model, and the local judge checks only citations.\n"
-            f"Set {KEYS_IN_WORDS}, name one with --rubric-judge, or pass --metrics fact,audit."
-        )
+        return lack_of_large_model(method, "A checklist", "--rubric-judge")
 
     def applies(self, task: StoredTask) -> bool:
         return task.has_checklist

@@ -11,10 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drb_async.errors import UsageError
-from drb_async.judges.providers.decoding import decode
+from drb_async.judges.providers.decoding import decode, from_headers
 from drb_async.judges.providers.failures import Failures, read_response
 from drb_async.judges.providers.gemini.client import read_generated
-from drb_async.judges.providers.limits import from_headers
 from drb_async.judges.providers.openai.chat import read_completion
 from drb_async.judges.wire import Failure, Reply
 from drb_async.keys import key, without_keys

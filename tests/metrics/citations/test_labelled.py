@@ -1,7 +1,7 @@
 import pytest
 
 from drb_async.errors import UsageError
-from drb_async.metrics.citations.calibrate import read_labelled, read_labelled_and_blanks
+from drb_async.metrics.citations.calibrate import read_labelled
 
 
 def test_labels_are_read_as_people_type_them_and_blanks_are_counted(tmp_path):
@@ -21,7 +21,7 @@ def test_labels_are_read_as_people_type_them_and_blanks_are_counted(tmp_path):
     ]
     path = tmp_path / "labels.csv"
     path.write_text("Claim;Source;Label\n" + "".join(f"A;B;{label}\n" for label in typed), "utf-8-sig")
-    rows, blanks = read_labelled_and_blanks(path)
+    rows, blanks = read_labelled(path)
     expected = ["supported"] * 4 + ["unsupported"] * 3 + ["partial", "contradicted", "absent"]
     assert ([row.label for row in rows], blanks) == (expected, 2)
 
@@ -31,7 +31,7 @@ def test_json_false_and_zero_are_labels_not_blanks(tmp_path):
     path.write_text(
         "".join(f'{{"claim": "A", "source": "B", "label": {v}}}\n' for v in ("false", 0, 1.0, "null"))
     )
-    assert [row.label for row in read_labelled(path)] == ["unsupported", "unsupported", "supported"]
+    assert [row.label for row in read_labelled(path)[0]] == ["unsupported", "unsupported", "supported"]
 
 
 @pytest.mark.parametrize(

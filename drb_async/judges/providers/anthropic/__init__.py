@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
+from drb_async.judges.prompts import with_bounds_in_words
 from drb_async.judges.providers.provider import ErrorKind, Provider, Size
 from drb_async.judges.rates import Terms
-from drb_async.judges.schemas import with_bounds_in_words
 from drb_async.judges.wire import Batches, Client, Request
 from drb_async.records.scores import Effort
 

@@ -113,9 +113,8 @@ class MessageBatches(Messages):
             page = self.batch_record(await self.get(_PATH, limit=100, **cursor), _Page)
             if isinstance(page, Failure):
                 return page
-            new = [
-                b for b in page.data if b.created_at.timestamp() >= since and b.id not in found
-            ]  # newest first
+            # The newest come first.
+            new = [b for b in page.data if b.created_at.timestamp() >= since and b.id not in found]
             found |= {batch.id: batch for batch in new}
             if not (page.has_more and new):
                 return list(found.values())

@@ -8,9 +8,8 @@ import msgspec
 from msgspec import Struct, structs
 
 from drb_async.judges.providers.anthropic import Anthropic
-from drb_async.judges.providers.decoding import Count, decode, mend
+from drb_async.judges.providers.decoding import Count, decode, mend, positive
 from drb_async.judges.providers.failures import ErrorBody, read_error
-from drb_async.judges.providers.limits import positive
 from drb_async.judges.providers.sdk import SdkClient
 from drb_async.judges.wire import Failure, Reply, Request
 from drb_async.records.calls import RateLimits, Tier, Usage

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from drb_async.judges.prompts import Schema, rewritten
 from drb_async.judges.providers.provider import ErrorKind, Provider, Size
-from drb_async.judges.schemas import Schema, rewritten
 from drb_async.judges.wire import Batches, Client, Request
 from drb_async.records.scores import Effort
 

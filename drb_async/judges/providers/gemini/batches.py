@@ -9,9 +9,9 @@ from google.genai import types
 from msgspec import Raw, Struct, structs
 
 from drb_async.errors import Cause
+from drb_async.judges.prompts import Schema, plainer, rewritten
 from drb_async.judges.providers.failures import ErrorBody, read_error
 from drb_async.judges.providers.gemini.client import GeminiClient, read_generated
-from drb_async.judges.schemas import Schema, plainer, rewritten
 from drb_async.judges.wire import BatchState, Failure, Reply, Request
 from drb_async.keys import quoted
 from drb_async.records.calls import RateLimits, Signal

@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
+from drb_async.judges.prompts import with_bounds_in_words
 from drb_async.judges.providers.provider import ErrorKind, Provider, Size
 from drb_async.judges.rates import Terms
-from drb_async.judges.schemas import with_bounds_in_words
 from drb_async.judges.wire import Batches, Client, Failure, Reply, Request
 from drb_async.records.calls import Tier
 from drb_async.records.identity import digest

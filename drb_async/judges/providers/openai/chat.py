@@ -8,9 +8,8 @@ import openai
 from msgspec import Meta, Struct, structs
 
 from drb_async.errors import Cause
-from drb_async.judges.providers.decoding import Count, decode, mend
+from drb_async.judges.providers.decoding import Count, decode, from_headers, mend
 from drb_async.judges.providers.failures import ErrorBody, Failures, read_error
-from drb_async.judges.providers.limits import from_headers
 from drb_async.judges.providers.openai import ChatProvider, OpenAI
 from drb_async.judges.providers.sdk import SdkClient
 from drb_async.judges.wire import Failure, Reply, Request

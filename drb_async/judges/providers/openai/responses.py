@@ -5,9 +5,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
-from drb_async.judges.providers.decoding import Count, decode
+from drb_async.judges.providers.decoding import Count, decode, from_headers
 from drb_async.judges.providers.failures import ErrorBody, read_error
-from drb_async.judges.providers.limits import from_headers
 from drb_async.judges.providers.openai.chat import Chat
 from drb_async.judges.wire import Annotation, CitedText, Failure, Reply, Request, Researched
 from drb_async.records.calls import Tier, Usage

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from drb_async.metrics.citations.local.numbers import Number, numbers
+from drb_async.metrics.citations.words import HAN_THAN
 
 # "More than 200" only hedges a figure, and "rather than" compares no amounts.
 COMPARISON = re.compile(
     r"(?<!rather )(?<!other )\bthan\b|\b(?:twice|times|half) as\b"
-    r"|(?<![相对占同环])比(?![例如较赛分重率])|[高低大小多少优]于"
+    rf"|{HAN_THAN}"
 )
 # For each quantity, its units: how each is written, and its size.
 UNITS: tuple[dict[str, float], ...] = (

@@ -10,13 +10,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from drb_async.metrics.citations.local.numbers import MONTH, Number, numbers
-from drb_async.metrics.citations.words import HAN, NEGATION, acronyms, is_content, stem
+from drb_async.metrics.citations.local.numbers import MONTH, Number, counts, numbers
+from drb_async.metrics.citations.words import HAN, HAN_THAN, NEGATION, acronyms, is_content, stem
 
 TOKEN = re.compile(rf"[{HAN}%$€£¥]|[^\W\d_{HAN}]+")
 NAME = re.compile(r"(?<![A-Za-z])[A-Z][A-Za-zÀ-ž]+(?: [A-Z][A-Za-zÀ-ž]+)*")
 CLAUSE_END = re.compile(r"[,;:。!?()—]|\b(?:but|though|although|whereas|while|if|unless|because)\b")
-THAN = re.compile(r"\bthan\b|(?<![相对占同环])比(?![例如较赛分重率])|[高低大小多少优]于")
+THAN = re.compile(rf"\bthan\b|{HAN_THAN}")
 FOLLOWS = 0.8  # the share of words that two texts need in common to be about the same thing
 
 
@@ -64,14 +64,10 @@ def _row(claim: str, passage: Sequence[str]) -> Conflict | None:
 
 
 def _number(claim: str, sentence: str, passage: str) -> Conflict | None:
-    ours, theirs, nearby, shared = (
-        numbers(claim),
-        numbers(sentence),
-        numbers(passage),
-        _share(claim, sentence),
-    )
-    rivals = [number for number in _counts(theirs) if not any(mine.agrees_with(number) for mine in ours)]
-    for mine in _counts(ours):
+    ours, theirs, nearby = numbers(claim), numbers(sentence), numbers(passage)
+    shared = _share(claim, sentence)
+    rivals = [number for number in counts(sentence) if not any(mine.agrees_with(number) for mine in ours)]
+    for mine in counts(claim):
         if any(map(mine.agrees_with, theirs)):
             continue
         # A number that another sentence of the passage gives may be right, so it takes more to call it wrong.
@@ -112,10 +108,6 @@ def _negation(claim: str, sentence: str) -> Conflict | None:
             if denial and _share(clause[denial.end() :], stating) >= FOLLOWS:
                 return Conflict("negation", *((denial[0], "") if denying is claim else ("", denial[0])))
     return None
-
-
-def _counts(found: list[Number]) -> list[Number]:
-    return [number for number in found if not (number.spelled and number.written == 1)]
 
 
 def _own_names(text: str, other: str) -> Iterator[Slot]:

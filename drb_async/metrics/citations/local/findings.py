@@ -45,7 +45,7 @@ def examine(source: IndexedPage, claim: str, context: str = "") -> Findings | No
     held = np.maximum(literal, np.stack([source.alike(term) for term in terms]))
     chosen = _copy_of(claim, source, weights @ literal)
     verbatim = bool(chosen)
-    chosen = chosen or _choose(source, weights, held, 1 + CONTEXT * _fit(source, context))
+    chosen = chosen or _choose(weights, held, 1 + CONTEXT * _fit(source, context))
     passage = [source.sentences[place] for place in chosen]
     ours, theirs = language(claim), language(" ".join(passage))
     # `language` takes Dutch or Polish for English.
@@ -98,7 +98,7 @@ def _fit(source: IndexedPage, context: str) -> Floats:
     return total / np.float32(max(1, len(terms)))
 
 
-def _choose(source: IndexedPage, weights: Floats, held: Floats, favour: Floats) -> list[int]:
+def _choose(weights: Floats, held: Floats, favour: Floats) -> list[int]:
     """The sentence that holds most of the claim, then those that add most to it."""
     chosen: list[int] = []
     have, near = np.zeros_like(weights), np.zeros_like(favour)

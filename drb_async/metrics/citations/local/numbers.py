@@ -80,6 +80,11 @@ def numbers(text: str) -> list[Number]:
     return [_read(match) for match in NUMBER.finditer(text)]
 
 
+def counts(text: str) -> list[Number]:
+    """Its numbers without "one" and "first", which are mostly idiom."""
+    return [number for number in numbers(text) if not (number.spelled and number.written == 1)]
+
+
 def other_readings(text: str) -> list[Number]:
     """What a page may also mean: either month in 03/04/2020, and 3,5 or 1.200 as Europe writes them."""
     found = [

@@ -1,12 +1,14 @@
-"""A page, indexed once for all of its claims."""
+"""A page, cut into short sentences and indexed once for all of its claims."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
+import sentencex
 
 from drb_async.metrics.citations.local.lexicon import Floats, Lexicon, Term
 from drb_async.metrics.citations.local.numbers import Number, numbers, other_readings
-from drb_async.metrics.citations.local.sentences import sentence_spans
 from drb_async.metrics.citations.words import (
     RUN,
     STOP_WORDS,
@@ -23,6 +25,15 @@ from drb_async.metrics.citations.words import (
 # than synonyms do.
 SAME_SCRIPT, OTHER_SCRIPT = (0.1, 0.6), (0.08, 0.26)
 MOST_ALIKE = 0.75  # opposites are alike too, so only the word itself counts as 1
+
+LONGEST = 420  # in bytes of UTF-8, which follow tokens in both English and Chinese
+# PDF text breaks its lines in mid-sentence. Headings and menus are short, and table rows start with a bar.
+WRAPPED = re.compile(
+    r"^(?![|#])(?:.{40,130}(?<![.!?])\n(?=[a-z0-9(])|.{60,130}[a-z,]\n(?=[A-Z])"
+    r"|.{20,60}[\u4e00-\u9fff，、]\n(?=[\u4e00-\u9fff]))",
+    re.MULTILINE,
+)
+PAUSES = (("; ", "；", "...", "…"), (", ", "，"), (" ", "、"))
 
 
 def is_english(text: str) -> bool:
@@ -88,3 +99,38 @@ class IndexedPage:
         same, other = (np.interp(cosines, span, (0, MOST_ALIKE)) for span in (SAME_SCRIPT, OTHER_SCRIPT))
         likeness = np.where(self._han == is_han(term.text), same, other).astype(np.float32)
         return np.maximum.reduceat(likeness[self._in_order], self._starts)
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    unwrapped = WRAPPED.sub(lambda line: line[0][:-1] + " ", text.encode(errors="replace").decode())
+    spans: list[tuple[int, int]] = []
+    for line in re.finditer(r"\S.{0,9999}", unwrapped):
+        if line[0].startswith("|"):
+            ends = [len(line[0])]
+        else:
+            ends = [found["end_index"] for found in sentencex.get_sentence_boundaries("en", line[0])]
+        start = line.start()
+        for end in ends:
+            spans += _short(unwrapped, start, line.start() + end)
+            start = line.start() + end
+    return spans
+
+
+def _short(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Halve a long span at its strongest pause near the middle, until every piece is short."""
+    piece = text[start:end]
+    if len(piece.encode()) > LONGEST:
+        cut = start + _pause(piece)
+        yield from _short(text, start, cut)
+        yield from _short(text, cut, end)
+    elif piece.strip():
+        yield end - len(piece.lstrip()), start + len(piece.rstrip())
+
+
+def _pause(piece: str) -> int:
+    quarter = len(piece) // 4
+    for marks in PAUSES:
+        pattern = re.compile("|".join(map(re.escape, marks)))
+        if cuts := [found.end() for found in pattern.finditer(piece, quarter, 3 * quarter)]:
+            return min(cuts, key=lambda cut: abs(cut - 2 * quarter))
+    return 2 * quarter

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
@@ -12,23 +12,21 @@ from drb_async.benchmarks.drb.harness import Prompts, json_in
 from drb_async.judges.judge import Judge
 from drb_async.judges.tokens import estimate_tokens, output_cap
 from drb_async.judges.wire import Request
-from drb_async.metrics.race.arithmetic import Grade, RaceScore, race_score
+from drb_async.metrics.race.arithmetic import USUAL_CRITERIA, Grade, OutOfTen, RaceScore, race_score
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import DIMENSIONS, RaceCriteria, Task
 from drb_async.records.scores import Model
 
 VERSION = 1  # raise it when cleaning or scoring would change results
-_Score = Annotated[float, msgspec.Meta(ge=0, le=10)]
 
-_USUAL_CRITERIA = 26
 _TOKENS_A_CRITERION, _TOKENS_A_MARK = 75, 135  # in the prompt and in the reply
 _SAME_NAME = 0.8
 
 
 class _Entry(msgspec.Struct):
     criterion: str
-    article_1_score: _Score  # the report, with the reference second
-    article_2_score: _Score
+    article_1_score: OutOfTen  # the report, with the reference second
+    article_2_score: OutOfTen
     analysis: str | None = None
 
 
@@ -74,7 +72,7 @@ def read_scores(race_criteria: RaceCriteria, reply: str) -> RaceScore:
 
 def expected_load(model: Model, prompts: Prompts, task: Task, article: str) -> Load:
     """The report stands before the reference and the criteria, so agents share no cached prefix."""
-    count = len(task.race_criteria.criteria) if task.race_criteria else _USUAL_CRITERIA
+    count = len(task.race_criteria.criteria) if task.race_criteria else USUAL_CRITERIA
     texts = (prompts.template("score", task.language), task.prompt, article, task.reference or "")
     asked = sum(map(estimate_tokens, texts)) + _TOKENS_A_CRITERION * count
     return Load(model, 1, asked, _TOKENS_A_MARK * count)

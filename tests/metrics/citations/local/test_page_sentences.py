@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drb_async.metrics.citations.local.sentences import LONGEST, sentence_spans
+from drb_async.metrics.citations.local.source import LONGEST, sentence_spans
 
 
 def sentences(text):
