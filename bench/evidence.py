@@ -17,8 +17,8 @@ from pathlib import Path
 from random import Random
 
 from drb_async.judges.tokens import estimate_tokens
-from drb_async.metrics.citations.evidence import FIRST, WIDER, Evidence
-from drb_async.metrics.citations.question import Question
+from drb_async.metrics.citations.evidence import FIRST, WIDER, EvidenceFinder
+from drb_async.metrics.citations.question import VerdictPrompt
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Model
 
@@ -44,7 +44,7 @@ def buried(source, others, characters, rng):
 
 
 def tokens_sent(claim, excerpt):
-    request = Question([claim], excerpt.passages).request(Model("openai", "gpt-5.4-mini", "low"))
+    request = VerdictPrompt([claim], excerpt.passages).request(Model("openai", "gpt-5.4-mini", "low"))
     return estimate_tokens(request.system + request.prompt + json.dumps(request.schema))
 
 
@@ -58,7 +58,7 @@ def recall(rows, label, characters, seeds):
         for row in cases:
             page, claim = buried(row["source"], sources, characters, rng), Claim(row["claim"], None)
             whole += estimate_tokens(page)
-            evidence = Evidence(page)
+            evidence = EvidenceFinder(page)
             for place, look in enumerate((FIRST, WIDER)):
                 excerpt = evidence.excerpt([claim], look)
                 sent += tokens_sent(claim, excerpt)
@@ -80,7 +80,7 @@ def milliseconds(rows, characters):
         pair = rng.sample(rows, 2)
         page = buried("\n".join(row["source"][:2_000] for row in pair), sources, characters, rng)
         began = time.process_time()
-        Evidence(page).excerpt([Claim(row["claim"], None) for row in pair], FIRST)
+        EvidenceFinder(page).excerpt([Claim(row["claim"], None) for row in pair], FIRST)
         times.append(time.process_time() - began)
     return 1000 * statistics.median(times)
 

@@ -17,7 +17,7 @@ from drb_async.config import deadline_seconds
 from drb_async.errors import Unfinished, UsageError
 from drb_async.hub.hub import Hub, open_hub
 from drb_async.judges.providers import provider_of
-from drb_async.judges.trial import Diagnosis, Trial
+from drb_async.judges.trial import Checkup, Diagnosis
 from drb_async.records.calls import MICRO, Job
 from drb_async.records.identity import page_url
 from drb_async.records.pages import Link
@@ -38,7 +38,7 @@ _REPORTS, _PAGES = 20, 4  # the most reports that are searched for pages, and th
 
 
 async def examine(
-    settings: Settings, trial: Trial, on_download: Downloading | None = None
+    settings: Settings, trial: Checkup, on_download: Downloading | None = None
 ) -> AsyncIterator[Diagnosis]:
     settings, urls = with_example(settings), []
     with file.scratch_copy(settings.out) as db, file.transaction(db):
@@ -70,7 +70,7 @@ async def examine(
 
 
 async def _judge(
-    model: Model, methods: Methods, settings: Settings, trial: Trial
+    model: Model, methods: Methods, settings: Settings, trial: Checkup
 ) -> AsyncIterator[Diagnosis]:
     if model == LOCAL:
         await fetch_local_model(settings)
@@ -95,7 +95,7 @@ def _unread_pages(db: Connection, settings: Settings) -> list[str]:
     return list(dict.fromkeys([*by_host.values(), *unread]))[:_PAGES]
 
 
-async def _fetchers(settings: Settings, urls: list[str], trial: Trial) -> list[Diagnosis]:
+async def _fetchers(settings: Settings, urls: list[str], trial: Checkup) -> list[Diagnosis]:
     try:
         setup.check_settings(settings)
     except UsageError as error:

@@ -8,9 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from drb_async.errors import UsageError
-from drb_async.records.checklists import Blocked
 from drb_async.records.identity import task_key
-from drb_async.records.reports import Task
+from drb_async.records.reports import Blocked, Task
 from drb_async.records.scores import Model
 from drb_async.reports.checklists import checklist_of, read_items
 from drb_async.reports.rows import Row, read_rows

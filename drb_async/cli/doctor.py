@@ -8,7 +8,7 @@ from drb_async.api.doctor import CAP, examine
 from drb_async.api.loop import Watch, run_blocking
 from drb_async.cli.screen import download_bar, show
 from drb_async.config import load_settings
-from drb_async.judges.trial import Trial
+from drb_async.judges.trial import Checkup
 from drb_async.keys import without_keys
 from drb_async.records.calls import MICRO
 from drb_async.results.display import counted
@@ -23,7 +23,7 @@ def doctor(options: dict[str, Any]) -> int:
 
 
 async def _doctor(settings: Settings, watch: Watch) -> int:
-    trial, failed = Trial(min(CAP, int(settings.budget * MICRO))), 0
+    trial, failed = Checkup(min(CAP, int(settings.budget * MICRO))), 0
     with download_bar() as bar:
         async for finding in examine(settings, trial, bar):
             failed += finding.state == "fails"

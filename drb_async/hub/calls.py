@@ -8,9 +8,9 @@ from contextlib import nullcontext
 from drb_async.errors import Cause, Unfinished
 from drb_async.hub.dispatch import Dispatcher, Grant
 from drb_async.hub.gate import Gate
+from drb_async.hub.health import Lane
 from drb_async.hub.leases import Leases
 from drb_async.hub.ledger import Ledger
-from drb_async.hub.usability import Lane
 from drb_async.records.calls import Attempt, Bill, Job, Signal
 from drb_async.records.scores import Model
 from drb_async.store import batches, ledger

@@ -8,7 +8,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -16,11 +15,10 @@ from msgspec.structs import replace
 
 from drb_async.errors import Cause, Unfinished
 from drb_async.hub.forecast import Forecast
-from drb_async.hub.ledger import Ledger
-from drb_async.hub.outage import PATIENCE, Outage
+from drb_async.hub.health import Lane, Service, Usability
+from drb_async.hub.ledger import Ledger, over_its_share, too_expensive
 from drb_async.hub.pace import Pace
-from drb_async.hub.usability import Lane, Usability
-from drb_async.records.calls import MICRO, Attempt, Bill, Signal
+from drb_async.records.calls import Attempt, Bill, Signal
 from drb_async.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -30,8 +28,6 @@ CALLS_A_SPARE = 16
 # A crash leaves the calls in flight charged at their worst case. So beyond the first few, long calls may
 # hold only a share of what is left of the cap, and a rerun has the rest.
 FEWEST_LONG_CALLS, SHARE_AT_RISK = 4, 1 / 3
-# Of what is left of the cap, the most that one outsized report may take from the others.
-SHARE_OF_ONE = 1 / 2
 
 
 class Grant(NamedTuple):
@@ -49,14 +45,6 @@ class _Waiter(NamedTuple):
     granted: asyncio.Future[Grant]
 
 
-@dataclass
-class _Service:
-    pace: Pace
-    outage: Outage = field(default_factory=Outage)
-    in_flight: int = 0
-    overrun: float = 1.0  # how far its bills have passed a worst case, as when it ignores the output cap
-
-
 class Dispatcher:
     def __init__(self, ledger: Ledger, forecast: Forecast, settings: Settings) -> None:
         self._ledger, self.forecast, self._settings = ledger, forecast, settings
@@ -67,7 +55,7 @@ class Dispatcher:
         self._queues: dict[tuple[Lane, bool], list[_Waiter]] = defaultdict(list)  # and by `follows`
         self._tasks: dict[int, asyncio.Future[None]] = {}
         self._sharers: dict[str, list[int]] = {}  # by key: the ranks that wait for another's call
-        self._services: dict[str, _Service] = {}
+        self._services: dict[str, Service] = {}
         self._long_calls: dict[int, int] = {}  # in flight: their reservations by id
         self._headroom = 0  # the last long call needs its whole worst case, whatever it will cost
         self._arrivals = count()
@@ -142,7 +130,7 @@ class Dispatcher:
         if bill.cost and 0 < attempt.worst_case < bill.cost:
             log.warning("%s billed more than was reserved. Later calls reserve more.", attempt.model)
             service.overrun = max(service.overrun, grant.overrun * bill.cost / attempt.worst_case)
-        self._observe(service, grant, bill)
+        service.observe(attempt, grant.sent_at, bill, self.stop)
         self.dispatch()
         free_to_repeat = bill.signal is Signal.THROTTLED and bill.cost == 0
         return committed, free_to_repeat or service.outage.since is not None
@@ -161,7 +149,7 @@ class Dispatcher:
         if self.stopped and self.stopped.cause in (Cause.OUTAGE, Cause.CREDIT, Cause.CREDENTIALS):
             self.stopped = None
             self.drained.clear()
-            self.usability.pardon()
+            self.usability.reset_proven()
             for service in self._services.values():
                 service.outage.restart()
         self.capped = 0
@@ -198,7 +186,7 @@ class Dispatcher:
             elif attempt.outsized and (
                 attempt.worst_case > self._ledger.unspent or not self.in_flight.total()
             ):
-                self._take(waiter).granted.set_exception(_too_expensive(attempt.worst_case))
+                self._take(waiter).granted.set_exception(over_its_share(attempt.worst_case))
             elif self.in_flight.total():
                 # Calls in flight will return most of their money. Later tasks must not take it meanwhile.
                 blocked.add(attempt.lane)
@@ -292,48 +280,8 @@ class Dispatcher:
         self._queues.clear()
         self._tasks.clear()
 
-    def _service(self, attempt: Attempt) -> _Service:
+    def _service(self, attempt: Attempt) -> Service:
         if attempt.model not in self._services:
             by_hand = (self._settings.rpm, self._settings.tpm) if attempt.pool == "judge" else ()
-            self._services[attempt.model] = _Service(Pace(*by_hand))
+            self._services[attempt.model] = Service(Pace(*by_hand))
         return self._services[attempt.model]
-
-    def _observe(self, service: _Service, grant: Grant, bill: Bill) -> None:
-        now, model, outage = time.monotonic(), grant.attempt.model, service.outage
-        if bill.signal is Signal.ABANDONED:
-            return
-        if bill.signal is Signal.ANSWERED:
-            if outage.announced:
-                log.warning("%s answers again.", model)
-            outage.answered()
-            service.pace.answered(bill.limits)
-            return
-        if (wait := bill.limits.retry_after or 0) > PATIENCE:
-            self.stop(Unfinished(Cause.OUTAGE, f"{model} takes no calls for {wait / 3600:.1f} hours."))
-        if bill.signal is Signal.THROTTLED:
-            service.pace.throttled(now, grant.sent_at, bill.limits)
-        was_down = outage.since is not None
-        outage.failed(now, bill.signal, grant.attempt)
-        if outage.since is None:
-            return
-        if was_down and not outage.announced and bill.signal not in (Signal.THROTTLED, Signal.REJECTED):
-            outage.announced = True
-            log.warning("%s is failing (%s). One call at a time will probe it.", model, bill.problem)
-        probe_at = outage.next_probe(now, charged=bill.cost is None)
-        service.pace.pause(max(probe_at, now + wait))
-        if not outage.hopeless(now, bill.signal):
-            return
-        if bill.signal is not Signal.REJECTED:
-            detail = f"{model} has not answered for {now - outage.since:.0f} seconds ({bill.problem})."
-            self.stop(Unfinished(Cause.OUTAGE, detail))
-        elif not service.in_flight:  # a rejection comes at once, and an answer takes a while
-            self.stop(Unfinished(Cause.CREDENTIALS, bill.detail))
-
-
-def too_expensive(cost: int, unspent: int) -> Unfinished | None:
-    return _too_expensive(cost) if cost > SHARE_OF_ONE * max(0, unspent) else None
-
-
-def _too_expensive(cost: int) -> Unfinished:
-    share = f"it takes ${cost / SHARE_OF_ONE / MICRO:,.2f} left in the budget"
-    return Unfinished(Cause.TOO_EXPENSIVE, f"it may cost ${cost / MICRO:,.2f}, so {share}")

@@ -4,9 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from itertools import count
 
-from drb_async.records.calls import Attempt, Batch, Bill, Spending
+from drb_async.errors import Cause, Unfinished
+from drb_async.records.calls import MICRO, Attempt, Batch, Bill, Spending
 from drb_async.store import batches, ledger
 from drb_async.store.writer import Writer
+
+# Of what is left of the cap, the most that one outsized report may take from the others.
+SHARE_OF_ONE = 1 / 2
 
 
 class Ledger:
@@ -77,3 +81,12 @@ class Ledger:
         # A call whose outcome is unknown may still be billed, so it keeps its reservation.
         settled, unknown = (0, reserved) if bill.cost is None else (bill.cost, 0)
         self.spending = Spending(now.settled + settled, now.unknown + unknown, now.reserved - reserved)
+
+
+def too_expensive(cost: int, unspent: int) -> Unfinished | None:
+    return over_its_share(cost) if cost > SHARE_OF_ONE * max(0, unspent) else None
+
+
+def over_its_share(cost: int) -> Unfinished:
+    share = f"it takes ${cost / SHARE_OF_ONE / MICRO:,.2f} left in the budget"
+    return Unfinished(Cause.TOO_EXPENSIVE, f"it may cost ${cost / MICRO:,.2f}, so {share}")

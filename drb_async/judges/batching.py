@@ -10,8 +10,8 @@ import anyio
 import msgspec
 
 from drb_async.errors import Cause
+from drb_async.hub.health import REJECTIONS_AT_START
 from drb_async.hub.hub import Hub
-from drb_async.hub.outage import REJECTIONS_AT_START
 from drb_async.judges.judge import bill_for
 from drb_async.judges.providers import provider_of
 from drb_async.judges.wire import Batches, Failure, Reply, Request

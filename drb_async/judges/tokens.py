@@ -26,7 +26,7 @@ def expected_reasoning(model: Model) -> int:
     return _REASONING[model.effort][0]
 
 
-def output_cap(model: Model, reply_tokens: int) -> int:
+def output_limit(model: Model, reply_tokens: int) -> int:
     """It is reserved in full, so it starts modest. A cut-off reply is asked for with twice as much."""
     return _REASONING[model.effort][1] + reply_tokens
 

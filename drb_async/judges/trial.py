@@ -45,7 +45,7 @@ class Diagnosis(Struct, frozen=True):
     text: str  # of one that fails, with the way out
 
 
-class Trial:
+class Checkup:
     def __init__(self, cap: int) -> None:
         """Money is in micro-dollars. A call of unknown cost counts at its worst case."""
         self.cap, self.spent = cap, 0

@@ -15,7 +15,7 @@ from drb_async.hub.hub import Hub
 from drb_async.judges.concurrency import attempt, finished
 from drb_async.judges.judge import Judge
 from drb_async.judges.prompts import strict_schema, tagged
-from drb_async.judges.tokens import output_cap
+from drb_async.judges.tokens import output_limit
 from drb_async.judges.wire import Request
 from drb_async.records.calls import Job
 from drb_async.records.pages import Page
@@ -98,7 +98,7 @@ class Context(Assignment):
             raise Unfinished(Cause.CREDENTIALS, lack)
         request = Request(
             "".join(tagged("data", text) for text in data) or instructions,
-            output_cap(self.method.judge, _REPLY_TOKENS),
+            output_limit(self.method.judge, _REPLY_TOKENS),
             system=instructions + _DATA_IS_DATA if data else "",
             schema=strict_schema(reply),
         )

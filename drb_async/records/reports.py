@@ -1,4 +1,4 @@
-"""Tasks, reports and the claims in them."""
+"""Tasks with their criteria, reports, and the claims in them."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -6,7 +6,6 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.records.checklists import Checklist
 from drb_async.records.identity import own_page, page_url
 
 DIMENSIONS = ("comprehensiveness", "insight", "instruction_following", "readability")
@@ -27,6 +26,35 @@ class RaceCriteria(Struct, frozen=True):
 
     weights: dict[str, float]
     criteria: tuple[Criterion, ...]
+
+    def of(self, dimension: str) -> list[Criterion]:
+        return [one for one in self.criteria if one.dimension == dimension]
+
+
+class Item(Struct, frozen=True, omit_defaults=True):
+    criterion: str
+    weight: float = 1.0  # below 0 for a fault, which a report "meets" by having it
+    group: str = ""
+
+
+class Blocked(Struct, frozen=True):
+    """The work that a task was written from, which agents must not use."""
+
+    title: str = ""
+    authors: tuple[str, ...] = ()
+    urls: tuple[str, ...] = ()
+
+
+class Checklist(Struct, frozen=True, omit_defaults=True):
+    """Weighted criteria that a report meets or does not."""
+
+    items: tuple[Item, ...]
+    question: str = ""  # what the judge is shown, where that is not the agents' prompt
+    blocked: Blocked | None = None
+
+    @property
+    def groups(self) -> list[str]:
+        return list(dict.fromkeys(item.group for item in self.items if item.group and item.weight))
 
 
 class Task(Struct, frozen=True):
@@ -61,6 +89,12 @@ class Report(Struct, frozen=True):
     place: str = ""  # for messages: "reports/a.jsonl, line 41"
     texts: dict[str, str] = {}  # of the sources that came with theirs, by `page_url`
     has_checklist: bool = False  # its row has one, which only --tasks reads
+
+    @property
+    def source_list(self) -> str:
+        """To follow the article in a prompt, since a judge knows only the URLs that it is shown."""
+        listed = "".join(f"\n[{label}] {url}" for label, url in self.sources.items())
+        return listed and f"\n{listed}"
 
     def page_of(self, url: str) -> str:
         """The name of the stored page that the URL means in this report."""

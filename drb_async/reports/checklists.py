@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from drb_async.errors import UsageError
-from drb_async.records.checklists import Checklist, Item
+from drb_async.records.reports import Checklist, Item
 from drb_async.reports.fields import Row, field_key
 
 FIELDS = ("checklist", "rubric", "rubrics")

@@ -16,14 +16,13 @@ from drb_async.records.identity import task_key
 from drb_async.records.reports import Origin, Report
 from drb_async.reports import checklists
 from drb_async.reports.agents import AgentNames, find_agents, is_text
-from drb_async.reports.counting import counted_alike
 from drb_async.reports.documents import DOCUMENTS, read_documents
 from drb_async.reports.fields import ARTICLE, ID, PROMPT, Row, at, clean_id, clean_text, field_key
 from drb_async.reports.logs import EPOCH
 from drb_async.reports.markdown.limits import refusal
 from drb_async.reports.rows import MAX_JSON_CHARACTERS, read_lines, read_rows, read_whole
 from drb_async.reports.saved import unpacked
-from drb_async.reports.sources import SOURCES, with_sources
+from drb_async.reports.sources import SOURCES, counted_alike, with_sources
 from drb_async.settings import Settings
 
 __all__ = ["Fields", "default_paths", "find_agents", "read_report", "read_reports", "reports_from_memory"]

@@ -1,7 +1,10 @@
 """Sources that stand beside a report's text, with their own text if they carry it."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -14,6 +17,7 @@ from drb_async.reports.fields import Row, clean_id, field_key
 from drb_async.reports.markdown import extraction
 from drb_async.reports.markdown.addresses import to_url
 from drb_async.reports.markdown.marks import read_labels
+from drb_async.reports.markdown.numbering import from_zero
 
 SOURCES = (
     *("sources", "citations", "references", "url_to_index", "url_to_unified_index"),
@@ -25,6 +29,9 @@ _URL = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
 _LEADING_LABEL = re.compile(r"\s*(?:[\[【]\^?([\w-]{1,40})[\]】](?!\()|(\d{1,4})[.):]\s)")
 _LONGEST_LABEL = 40
 _WORD = re.compile(r"[A-Za-z0-9_]+(?:[-:.][A-Za-z0-9_]+)*")
+
+_MAY_CITE_ZERO = re.compile(r"[\[【]0[\]】]")
+_IN_DOUBT_FOR_EACH = 4  # a stray [0] in one report must not renumber many others
 
 
 class _Source(NamedTuple):
@@ -199,3 +206,37 @@ def _url(item: Any) -> str:
         return url
     url = url.rstrip(".,;。，；")
     return url.removesuffix(")") if url.count(")") > url.count("(") else url
+
+
+def counted_alike(reports: Iterable[Report], again: Callable[[], Iterable[Report]]) -> Iterator[Report]:
+    """One agent's reports, renumbered if it counts its sources from 0, which one alone may not show.
+
+    They are read `again` only if they have sources that are numbered from 1.
+    """
+    starts_at_zero = cache(lambda: _starts_at_zero(again))
+    for report in reports:
+        shifts = _may_be_shifted(report) and starts_at_zero() and _first_number(report) in ("zero", "either")
+        yield replace(report, sources=from_zero(report.sources)) if shifts else report
+
+
+def _starts_at_zero(read: Callable[[], Iterable[Report]]) -> bool:
+    if not any(_may_be_shifted(report) and _MAY_CITE_ZERO.search(report.article) for report in read()):
+        return False
+    seen = Counter(_first_number(report) for report in read() if _may_be_shifted(report))
+    return seen["zero"] > seen["one"] and _IN_DOUBT_FOR_EACH * seen["zero"] >= seen["either"]
+
+
+def _may_be_shifted(report: Report) -> bool:
+    return bool(from_zero(report.sources))
+
+
+def _first_number(report: Report) -> str | None:
+    """A report shows it by citing 0, or the last number."""
+    with suppress(Exception):  # the run names a report that cannot be read, and scores the others
+        found = extraction.extract(report.article, report.sources)
+        if "from zero" in found.signs:
+            return "zero"
+        if "from zero or one" in found.signs:
+            return "either"
+        return "one" if any(claim.marker for claim in found.claims) else None
+    return None

@@ -100,8 +100,7 @@ def race_criteria_row(task: Task, race_criteria: RaceCriteria) -> dict[str, obje
         "criterions": {
             dimension: [
                 {"criterion": c.text, "explanation": c.explanation, "weight": c.weight}
-                for c in race_criteria.criteria
-                if c.dimension == dimension
+                for c in race_criteria.of(dimension)
             ]
             for dimension in DIMENSIONS
         },

@@ -24,7 +24,7 @@ from drb_async.reports.rows import read_rows
 from drb_async.results.display import counted, some
 from drb_async.results.folder import Folder, json_lines, written_by_us
 from drb_async.settings import Settings
-from drb_async.store import file, importing, listing, notes, reports, scores
+from drb_async.store import file, listing, notes, pages, reports, scores, work
 
 _MEASURES = [measure for measure in MEASURES if isinstance(measure, HarnessMeasure)]
 _UNKNOWN = Model("unknown")
@@ -82,8 +82,8 @@ def import_results(
         _refuse_to_mix(db, out)
         # Without the benchmark at hand, an earlier import's tasks must not turn into the user's own.
         known = [*benchmark_tasks, *(task for task in reports.every_task(db) if task.suite == DRB.suite)]
-        replaced = [path for measure, agent, path in files if importing.forget(db, agent, measure.name)]
-        importing.drop_uncited_pages(db)
+        replaced = [path for measure, agent, path in files if work.forget_imported(db, agent, measure.name)]
+        pages.drop_uncited_pages(db)
         notices += [f"{path} replaces the rows that were imported before." for path in replaced]
         earlier = {result.metric for result in listing.results(db)}
         new = dict.fromkeys(measure for measure, _, _ in files)
@@ -163,7 +163,7 @@ def _import_file(
         if task.key not in tasks:
             tasks[task.key] = task
             reports.save_task(db, task)
-            importing.add_report(db, report, task.key)
+            reports.import_report(db, report, task.key)
             scores.begin(db, job, {measure.name: "imported"})
         outcomes[task.key].append(measure.read(db, job, row, repeated=bool(outcomes[task.key])))
     final = {key: measure.merged(own) for key, own in outcomes.items()}

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from msgspec.structs import replace
 
 from drb_async.errors import UsageError
-from drb_async.metrics.citations.evidence import WIDER, Evidence
+from drb_async.metrics.citations.evidence import WIDER, EvidenceFinder
 from drb_async.metrics.rubric.calibrate import sampled
 from drb_async.records.identity import digest
 from drb_async.records.reports import Claim
@@ -62,7 +62,7 @@ def _source(text: str, claim: Claim) -> str:
     """The whole page if a cell can hold it, else the parts that bear on the claim."""
     if _cut(text) == text:
         return text
-    passages = Evidence(text).excerpt([claim], _LOOK).passages
+    passages = EvidenceFinder(text).excerpt([claim], _LOOK).passages
     return "\n".join(f"[…]\n{p.heading}\n{p.text}" if p.after_gap else p.text for p in passages)
 
 

@@ -15,7 +15,7 @@ from drb_async.metrics.measure import Measure, ReportResults, Run, Tally
 from drb_async.metrics.registry import BUILT_IN, MEASURES, family_of
 from drb_async.records.identity import public_id
 from drb_async.reports.matching import answered_otherwise
-from drb_async.store import answerers, listing, notes
+from drb_async.store import ledger, listing, notes
 from drb_async.store.listing import StoredResult, StoredTask
 from drb_async.store.selections import Selections
 
@@ -48,7 +48,7 @@ def read_run(db: Connection, cached: Callable[..., Any] = lambda agent, make, *i
         metrics=kept.metrics,
         measures=measures,
         methods=methods,
-        judged_by={family: answerers.of(db, family) for family in methods},
+        judged_by={family: ledger.answerers(db, family) for family in methods},
         replicates=kept.replicates,
         reference=kept.reference or kept.reference_agent,
         reference_agent=kept.reference_agent,

@@ -4,7 +4,6 @@ import time
 from sqlite3 import Connection
 
 from drb_async.records.calls import Attempt, Bill, Job, Spending
-from drb_async.store import answerers
 
 
 def recover(db: Connection) -> int:
@@ -54,7 +53,7 @@ def cache_reply(db: Connection, id: int, reply: str) -> None:
         (reply, id),
     )
     for row in db.execute("SELECT key, agent, task, purpose FROM attempts WHERE id = ?", (id,)).fetchall():
-        answerers.record(db, *row)
+        note_answerer(db, *row)
 
 
 def keep_free_reply(db: Connection, key: str, answered_by: str, reply: str) -> None:
@@ -73,7 +72,7 @@ def recall(db: Connection, key: str, job: Job, former: str) -> tuple[str, int] |
         "SELECT text, cost FROM replies WHERE key = ?", (key,)
     ).fetchone()
     if row:
-        answerers.record(db, key, job.agent, job.task, job.purpose)
+        note_answerer(db, key, job.agent, job.task, job.purpose)
     return row
 
 
@@ -118,3 +117,23 @@ def settle_unknown(db: Connection, share: float) -> None:
     db.execute(
         "UPDATE attempts SET state = 'settled', cost = round(reserved * ?) WHERE state = 'unknown'", (share,)
     )
+
+
+def note_answerer(db: Connection, key: str, agent: str, task: str, purpose: str) -> None:
+    db.execute(
+        """INSERT OR IGNORE INTO answerers (agent, task, purpose, model)
+           SELECT agent, task, ?, answered_by FROM reports, replies
+           WHERE agent = ? AND task = ? AND key = ? AND answered_by != ''
+        """,
+        (purpose, agent, task, key),
+    )
+
+
+def forget_answerers(db: Connection, agent: str, task: str, purpose: str) -> None:
+    db.execute("DELETE FROM answerers WHERE agent = ? AND task = ? AND purpose = ?", (agent, task, purpose))
+
+
+def answerers(db: Connection, purpose: str) -> tuple[str, ...]:
+    """The models whose replies the results rest on, bought now or taken from the cache."""
+    rows = db.execute("SELECT DISTINCT model FROM answerers WHERE purpose = ? ORDER BY 1", (purpose,))
+    return tuple(model for (model,) in rows)

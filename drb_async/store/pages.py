@@ -169,3 +169,7 @@ def _page(row: tuple[Any, ...]) -> Page:
     url, link, fetcher, text, title, final_url, redirects, *rest = row
     hops = msgspec.json.decode(redirects, type=tuple[str, ...])
     return Page(url, Link(link), fetcher, unpack(text), title, final_url, hops, *rest)
+
+
+def drop_uncited_pages(db: Connection) -> None:
+    db.execute("DELETE FROM pages WHERE NOT EXISTS (SELECT 1 FROM verdicts WHERE page = pages.url)")

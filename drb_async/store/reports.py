@@ -5,10 +5,9 @@ from sqlite3 import Connection
 
 import msgspec
 
-from drb_async.records.checklists import Checklist
 from drb_async.records.identity import digest
 from drb_async.records.pages import Link, Page
-from drb_async.records.reports import Origin, RaceCriteria, Report, Task
+from drb_async.records.reports import Checklist, Origin, RaceCriteria, Report, Task
 from drb_async.store import pages
 from drb_async.store.packing import pack, unpack
 
@@ -161,3 +160,16 @@ def supplied_tasks(db: Connection) -> Iterator[Task]:
 def drop_task(db: Connection, key: str) -> None:
     db.execute("DELETE FROM reports WHERE task = ?", (key,))
     db.execute("DELETE FROM tasks WHERE task = ?", (key,))
+
+
+def import_report(db: Connection, report: Report, task: str) -> None:
+    """RACE's rows come without the text and FACT's with it, in either order, and neither undoes the other."""
+    where = (report.agent, task)
+    has_text = bool(report.article.strip())
+    if not db.execute("SELECT 1 FROM reports WHERE agent = ? AND task = ?", where).fetchone():
+        save_report(db, report, task, has_text=has_text)
+    elif has_text:
+        db.execute(
+            "UPDATE reports SET digest = ?, characters = ?, article = ? WHERE agent = ? AND task = ?",
+            (digest(report.article, report.sources), len(report.article), pack(report.article), *where),
+        )

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from drb_async.store import answerers
+from drb_async.store import ledger
 from drb_async.store.listing import StoredReport
 
 
@@ -22,7 +22,7 @@ def has_bought_from(db: Connection, model: str) -> bool:
 def discard(db: Connection, stale: Iterable[tuple[str, str, int, str]]) -> None:
     """By agent, task, replicate and family. The replies behind these results stay in the cache."""
     for agent, task, replicate, family in stale:
-        answerers.forget(db, agent, task, family)
+        ledger.forget_answerers(db, agent, task, family)
         for table in ("results", "verdicts", "reads"):
             db.execute(
                 f"DELETE FROM {table} WHERE agent = ? AND task = ? AND replicate = ? AND family = ?",
@@ -79,3 +79,15 @@ def checked_claims(db: Connection, agent: str, task: str, replicate: int) -> set
         (agent, task, replicate),
     )
     return {number for (number,) in rows}
+
+
+def forget_imported(db: Connection, agent: str, metric: str) -> bool:
+    """Deletes the agent's results before an import, and says whether there were any."""
+    own = "FROM results WHERE agent = ?1 AND metric = ?2"
+    db.execute(f"DELETE FROM verdicts WHERE agent = ?1 AND family IN (SELECT family {own})", (agent, metric))
+    found = db.execute(f"DELETE {own}", (agent, metric)).rowcount
+    db.execute(
+        "DELETE FROM reports WHERE agent = ?1 AND task NOT IN (SELECT task FROM results WHERE agent = ?1)",
+        (agent,),
+    )
+    return found > 0

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from drb_async.benchmarks import Progress
 from drb_async.benchmarks.leaks import leaks
 from drb_async.errors import UsageError
-from drb_async.hub.dispatch import too_expensive
+from drb_async.hub.ledger import too_expensive
 from drb_async.judges.judge import cache_key
 from drb_async.judges.models import describe
 from drb_async.judges.providers import provider_of

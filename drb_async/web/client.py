@@ -70,7 +70,7 @@ class Download:
         self.held.close()
 
 
-class Client:
+class WebClient:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._proxies = Proxies()

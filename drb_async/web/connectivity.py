@@ -17,7 +17,7 @@ from drb_async.errors import Cause, Unfinished
 from drb_async.hub.hub import Hub, holding
 from drb_async.records.pages import Link
 from drb_async.web.addresses import is_this_machine
-from drb_async.web.client import Client
+from drb_async.web.client import WebClient
 from drb_async.web.failures import FetchFailure, Symptom
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ HOSTS_TRIED = 50
 
 
 class Connectivity:
-    def __init__(self, hub: Hub, client: Client, stored: deque[str]) -> None:
+    def __init__(self, hub: Hub, client: WebClient, stored: deque[str]) -> None:
         self._hub, self._client = hub, client
         self._witnesses: dict[str, URL] = {}  # by host, the one that we have left alone longest first
         self._stored = stored  # witnesses for a rerun that has only dead links left

@@ -15,7 +15,7 @@ from drb_async.records.pages import Link, Page
 from drb_async.settings import Settings
 from drb_async.web import setup
 from drb_async.web.addresses import as_spelled
-from drb_async.web.client import Client
+from drb_async.web.client import WebClient
 from drb_async.web.connectivity import Connectivity
 from drb_async.web.credentials import Credentials
 from drb_async.web.direct import Direct
@@ -33,7 +33,7 @@ class Fetchers:
     def __init__(self, hub: Hub, settings: Settings, stored: deque[str]) -> None:
         """`stored` names pages that were read before, whose hosts can show that the network works."""
         self._opened = AsyncExitStack()
-        client, parsers, self._credentials = Client(settings), Parsers(), Credentials(settings)
+        client, parsers, self._credentials = WebClient(settings), Parsers(), Credentials(settings)
         self._opened.push_async_callback(client.close)
         self._opened.push_async_callback(parsers.close)
         self.connectivity = Connectivity(hub, client, stored)

@@ -21,7 +21,7 @@ from drb_async.records.identity import digest
 from drb_async.records.pages import Link, Page
 from drb_async.settings import Settings
 from drb_async.web import setup
-from drb_async.web.client import Client, stall_timeout
+from drb_async.web.client import WebClient, stall_timeout
 from drb_async.web.direct import failed
 from drb_async.web.links import PASSING, with_status
 from drb_async.web.robots import Robots
@@ -137,7 +137,7 @@ def _error(status: int, message: str) -> _Reply:
 
 
 class Jina:
-    def __init__(self, hub: Hub, client: Client, robots: Robots, settings: Settings) -> None:
+    def __init__(self, hub: Hub, client: WebClient, robots: Robots, settings: Settings) -> None:
         self._hub, self._client, self._robots, self._settings = hub, client, robots, settings
         self._address, self._key = URL(f"{setup.jina_address()}/"), keys.key("JINA_API_KEY")
         self._proxy = Proxies().for_url(self._address)

@@ -11,7 +11,7 @@ from drb_async.errors import Cause, Unfinished
 from drb_async.hub.hub import Hub, holding
 from drb_async.hub.pace import retry_after
 from drb_async.records.pages import Link
-from drb_async.web.client import Client, Download
+from drb_async.web.client import Download, WebClient
 from drb_async.web.connectivity import Connectivity
 from drb_async.web.failures import FetchFailure, Symptom
 from drb_async.web.links import PASSING
@@ -28,7 +28,7 @@ _NOT_REQUESTED = FetchFailure(
 
 
 class Requester:
-    def __init__(self, hub: Hub, client: Client, connectivity: Connectivity) -> None:
+    def __init__(self, hub: Hub, client: WebClient, connectivity: Connectivity) -> None:
         self._hub, self._client, self._connectivity = hub, client, connectivity
         self._throttling: set[str] = set()  # hosts whose last reply asked us to slow down
         self._served: set[str] = set()  # hosts that have given us a page

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from drb_async.hub.outage import Outage
+from drb_async.hub.health import Outage
 from drb_async.hub.pace import Pace
 from drb_async.records.calls import Attempt, Job, RateLimits, Signal
 

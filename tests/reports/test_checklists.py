@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from drb_async import UsageError
-from drb_async.records.checklists import Item
+from drb_async.records.reports import Item
 from drb_async.reports.tasks import read_tasks
 from tests.fakes.study import write_jsonl
 

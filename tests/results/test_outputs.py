@@ -10,7 +10,7 @@ from drb_async.records.pages import Link
 from drb_async.reports.tasks import read_tasks
 from drb_async.results import leaderboard
 from drb_async.results.outputs import write_outputs
-from drb_async.store import answerers, ledger, reports
+from drb_async.store import ledger, reports
 from tests.fakes.runs import RACE_CRITERIA, building, cited, fill
 
 
@@ -73,7 +73,7 @@ def test_figures_from_another_model_are_not_comparable(tmp_path, answered, compa
     judge(tmp_path, 100, "official")
     with building(tmp_path, ["race", "fact"], "official") as run:
         ledger.keep_free_reply(run.db, "key", answered, "{}")
-        answerers.record(run.db, "key", "a", run.task(1).key, "race")
+        ledger.note_answerer(run.db, "key", "a", run.task(1).key, "race")
     assert write_outputs(tmp_path).comparable is comparable
 
 

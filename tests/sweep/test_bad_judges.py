@@ -5,7 +5,7 @@ import json
 import pytest
 
 from drb_async import Cause, Evaluator, Unfinished, UsageError, plan
-from drb_async.hub import outage
+from drb_async.hub import health
 from drb_async.judges import judge, tokens
 from tests.fakes.provider import Raw
 
@@ -19,7 +19,7 @@ RUNAWAY = "The harbour board meets on the first Monday of the month. " * 20_000
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(judge, "FIRST_BACKOFF", 0.001)
-    monkeypatch.setattr(outage, "LONGEST_PAUSE", 0.01)
+    monkeypatch.setattr(health, "LONGEST_PAUSE", 0.01)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_stray_rejections_do_not_end_a_run(study, fault):
 
 
 def test_key_that_is_revoked_midway_ends_the_run_with_its_cause(study, monkeypatch):
-    monkeypatch.setattr(outage, "PATIENCE_WITH_REJECTIONS", 0.1)
+    monkeypatch.setattr(health, "PATIENCE_WITH_REJECTIONS", 0.1)
     study.fill(tasks=6).provider.fault = lambda call: "wrong_key" if call.number > 3 else None
     with pytest.raises(UsageError, match="OPENAI_API_KEY"):
         study.evaluate(metrics="race")

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from aiohttp import web
 
-from drb_async.hub import outage, pace
+from drb_async.hub import health, pace
 from drb_async.judges import batching, judge
 from drb_async.web import requester
 from tests.fakes.web import as_html, hang_up, reply, stall
@@ -34,7 +34,7 @@ LOST_ON_THE_WAY = (504, "drop", "html")
 def short_waits(monkeypatch):
     monkeypatch.setattr(judge, "FIRST_BACKOFF", 0.001)
     monkeypatch.setattr(requester, "BACKOFF", 0.001)
-    monkeypatch.setattr(outage, "LONGEST_PAUSE", 0.01)
+    monkeypatch.setattr(health, "LONGEST_PAUSE", 0.01)
     monkeypatch.setattr(batching, "FIRST_PAUSE", 0.001)
     monkeypatch.setattr(batching, "LISTING_DELAY", 0)
     monkeypatch.setattr(pace.Pace, "_find_limit", lambda *_: None)

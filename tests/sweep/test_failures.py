@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from drb_async.hub import outage
+from drb_async.hub import health
 from drb_async.hub.pace import Pace
 from drb_async.judges import judge
 
@@ -71,7 +71,7 @@ def test_failed_citation_call_leaves_its_claims_without_a_verdict(study):
 
 
 def test_outage_is_waited_out_by_one_probe_and_uses_up_no_tries(study, monkeypatch):
-    monkeypatch.setattr(outage, "LONGEST_PAUSE", 0.01)
+    monkeypatch.setattr(health, "LONGEST_PAUSE", 0.01)
     provider = study.fill(tasks=4).provider
     provider.latency = 0.01
     # Far more failures than all the requests' tries together.
@@ -92,7 +92,7 @@ def test_endpoint_that_comes_back_is_waited_for(study):
 
 
 def test_endpoint_that_never_answers_ends_the_run_with_its_cause(study, monkeypatch):
-    monkeypatch.setattr(outage, "PATIENCE_AT_START", dict.fromkeys(outage.PATIENCE_AT_START, 0.3))
+    monkeypatch.setattr(health, "PATIENCE_AT_START", dict.fromkeys(health.PATIENCE_AT_START, 0.3))
     study.fill().provider.down()
     results = study.evaluate()
     assert (results.exit_status, results.summary.spent_usd) == (4, 0)
@@ -121,9 +121,9 @@ def test_change_of_the_answering_model_is_said(study, caplog):
 
 
 def test_request_that_is_always_throttled_does_not_starve_the_others(study, monkeypatch):
-    monkeypatch.setattr(outage, "LONGEST_PAUSE", 0.01)
-    monkeypatch.setattr(outage, "PATIENCE", 1.5)
-    monkeypatch.setattr(outage, "PATIENCE_AT_START", dict.fromkeys(outage.PATIENCE_AT_START, 1.5))
+    monkeypatch.setattr(health, "LONGEST_PAUSE", 0.01)
+    monkeypatch.setattr(health, "PATIENCE", 1.5)
+    monkeypatch.setattr(health, "PATIENCE_AT_START", dict.fromkeys(health.PATIENCE_AT_START, 1.5))
     monkeypatch.setattr(Pace, "_find_limit", lambda *_: None)
     provider = study.fill(agents=1, tasks=4).provider
     provider.retry_after = 0.01

@@ -16,7 +16,7 @@ from drb_async.metrics.citations.words import language_of_claim, language_of_pag
 from drb_async.records.reports import Claim
 
 if TYPE_CHECKING:
-    from drb_async.metrics.citations.ranking import Ranking
+    from drb_async.metrics.citations.ranking import PassageRanking
 
 
 class Look(Struct, frozen=True):
@@ -46,13 +46,13 @@ class Excerpt(Struct, frozen=True):
     whole: bool
 
 
-class Evidence:
+class EvidenceFinder:
     def __init__(self, text: str) -> None:
         self._text = without_addresses(text)
         self._page = Passages(self._text)
         self._clutter: dict[int, bool] = {}
-        self._rankings: dict[Claim, Ranking] = {}
-        self._translated: dict[Claim, Ranking] = {}
+        self._rankings: dict[Claim, PassageRanking] = {}
+        self._translated: dict[Claim, PassageRanking] = {}
 
     def whole(self) -> Excerpt:
         return Excerpt(self._page.quote(range(len(self._page))), whole=True)
@@ -105,7 +105,7 @@ class Evidence:
     def _language(self) -> str:
         return language_of_page(self._text)
 
-    def _ranking(self, claim: Claim) -> "Ranking":
+    def _ranking(self, claim: Claim) -> "PassageRanking":
         if claim not in self._rankings:
             self._rankings[claim] = self._page.ranking(claim)
         return self._rankings[claim]

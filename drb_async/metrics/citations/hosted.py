@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from drb_async.errors import Cause, Unfinished
 from drb_async.judges.concurrency import attempt, each, in_groups
 from drb_async.judges.judge import Judge
-from drb_async.metrics.citations.evidence import FIRST, WIDER, Evidence
+from drb_async.metrics.citations.evidence import FIRST, WIDER, EvidenceFinder
 from drb_async.metrics.citations.passages import Passage
-from drb_async.metrics.citations.question import Answer, Question
+from drb_async.metrics.citations.question import Answer, VerdictPrompt
 from drb_async.metrics.citations.verdicts import ClaimOutcome, completed, stronger
 from drb_async.records.calls import Job
 from drb_async.records.pages import Page
@@ -38,7 +38,7 @@ class HostedJudge:
         self, job: Job, claims: Sequence[Claim], page: Page, *, audit: bool
     ) -> list[ClaimOutcome]:
         """What only the audit asks never shares a call with FACT's questions, whose answers it could sway."""
-        evidence, title = Evidence(page.text), page.title[:_LONGEST_TITLE]
+        evidence, title = EvidenceFinder(page.text), page.title[:_LONGEST_TITLE]
         found: dict[Claim, ClaimOutcome] = {}
 
         async def judge(kind: Sequence[Claim]) -> None:
@@ -49,7 +49,7 @@ class HostedJudge:
         return [found[claim] for claim in claims]
 
     async def _two_looks(
-        self, job: Job, claims: Sequence[Claim], evidence: Evidence, title: str, *, audit: bool
+        self, job: Job, claims: Sequence[Claim], evidence: EvidenceFinder, title: str, *, audit: bool
     ) -> dict[Claim, ClaimOutcome]:
         found: dict[Claim, ClaimOutcome] = {}
         in_doubt: set[Claim] = set()
@@ -58,7 +58,7 @@ class HostedJudge:
         async def look(group: Sequence[Claim]) -> bool:
             excerpt = evidence.excerpt(group, FIRST) if self._choose else evidence.whole()
             translate = not excerpt.whole and evidence.needs_translation(group)
-            answer = await self._ask(job, Question(group, excerpt.passages, title, translate))
+            answer = await self._ask(job, VerdictPrompt(group, excerpt.passages, title, translate))
             for claim, verdict, keywords in zip(group, answer.verdicts, answer.keywords, strict=True):
                 found[claim] = verdict
                 if excerpt.whole:
@@ -72,7 +72,7 @@ class HostedJudge:
             return answer.usable
 
         async def look_wider(group: Sequence[Claim]) -> bool | Unfinished:
-            question = Question(group, evidence.excerpt(group, WIDER).passages, title)
+            question = VerdictPrompt(group, evidence.excerpt(group, WIDER).passages, title)
             answer = await attempt(self._ask(job, question))
             # A page that was real at the first look does not become a wall at the second.
             if isinstance(answer, Unfinished) or answer.usable or not usable:
@@ -93,11 +93,11 @@ class HostedJudge:
 
     async def together(self, job: Job, claim: Claim, parts: Sequence[Verdict]) -> Verdict:
         passages = [Passage(part.evidence, after_gap=place > 0) for place, part in enumerate(parts)]
-        question = Question([claim], passages)
+        question = VerdictPrompt([claim], passages)
         answer = await self._judge.ask(job, question.request(self._judge.model), question.parse)
         return stronger(parts[0], answer.verdicts[0])
 
-    async def _ask(self, job: Job, question: Question) -> Answer:
+    async def _ask(self, job: Job, question: VerdictPrompt) -> Answer:
         """A question that is too long for the model is asked in halves, so that nothing goes unread."""
         claims, passages = question.claims, question.passages
         if not passages:
@@ -118,7 +118,7 @@ class HostedJudge:
         usable = first.usable or second.usable
         return Answer(usable, first.verdicts + second.verdicts, first.keywords + second.keywords)
 
-    async def _ask_half_the_passages(self, job: Job, question: Question) -> Answer:
+    async def _ask_half_the_passages(self, job: Job, question: VerdictPrompt) -> Answer:
         passages, middle = question.passages, len(question.passages) // 2
         # The halves overlap, since a sentence may run over the cut.
         halves = [replace(question, passages=half) for half in (passages[: middle + 1], passages[middle:])]

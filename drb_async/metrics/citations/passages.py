@@ -14,7 +14,7 @@ from msgspec import Struct
 from drb_async.records.reports import Claim
 
 if TYPE_CHECKING:
-    from drb_async.metrics.citations.ranking import Index, Ranking
+    from drb_async.metrics.citations.ranking import Index, PassageRanking
 
 SHORTEST, LONGEST = 120, 480
 _PAUSES = [pause.encode() for pause in ("。", ". ", "！", "？", "| ", "; ", "；", ", ", "，", " ")]
@@ -47,11 +47,14 @@ class Passages:
     def text_of(self, number: int) -> str:
         return self._data[self._bounds[number] : self._bounds[number + 1]].decode()
 
-    def ranking(self, claim: Claim) -> "Ranking":
-        from drb_async.metrics.citations.ranking import Index, Ranking  # numpy would delay a run's first call
+    def ranking(self, claim: Claim) -> "PassageRanking":
+        from drb_async.metrics.citations.ranking import (
+            Index,
+            PassageRanking,
+        )  # numpy would delay a run's first call
 
         self._index = self._index or Index(self._data, self._bounds)
-        return Ranking(self._index, claim)
+        return PassageRanking(self._index, claim)
 
     def quote(self, numbers: Iterable[int]) -> list[Passage]:
         """Those passages, in the page's order."""

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from drb_async.judges.prompts import in_order, inert, numbered, strict_object
-from drb_async.judges.tokens import output_cap
+from drb_async.judges.tokens import output_limit
 from drb_async.judges.wire import Request
 from drb_async.metrics.citations.passages import Passage
 from drb_async.records.reports import Claim
@@ -42,14 +42,14 @@ class Answer(Struct, frozen=True):
     keywords: list[str]  # for each claim, in the source's language; empty unless asked for
 
 
-class Question(Struct, frozen=True):
+class VerdictPrompt(Struct, frozen=True):
     claims: Sequence[Claim]
     passages: Sequence[Passage]
     title: str = ""
     translate: bool = False
 
     def request(self, model: Model) -> Request:
-        most = output_cap(model, _PER_CLAIM * (1 + len(self.claims)))
+        most = output_limit(model, _PER_CLAIM * (1 + len(self.claims)))
         system = INSTRUCTIONS + TRANSLATE if self.translate else INSTRUCTIONS
         return Request(self._source() + self._claims(), most, system, schema=self._schema())
 

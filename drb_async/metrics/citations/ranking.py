@@ -67,7 +67,7 @@ class Index:
         return _LETTER if len(needle) < 3 else _ANY
 
 
-class Ranking:
+class PassageRanking:
     def __init__(self, index: Index, claim: Claim) -> None:
         wanted = terms(claim.text)
         if len(wanted) < _FEW_TERMS:

@@ -12,7 +12,7 @@ from drb_async.errors import Cause, Unfinished
 from drb_async.judges.concurrency import each
 from drb_async.judges.judge import Judge
 from drb_async.judges.prompts import inert, strict_object
-from drb_async.judges.tokens import estimate_tokens, output_cap
+from drb_async.judges.tokens import estimate_tokens, output_limit
 from drb_async.judges.wire import Request
 from drb_async.metrics.grounding.candidates import Candidate
 from drb_async.metrics.grounding.counting import Exclusions
@@ -42,7 +42,7 @@ async def select(judge: Judge, job: Job, found: Sequence[Candidate], cited: Sequ
     async def ask(places: range) -> Exclusions:
         prompt = "\n".join(f"<{n}{line(p)}> {inert(found[p].text)}" for n, p in enumerate(places, 1))
         if len(places) == 1 or estimate_tokens(prompt) <= MOST_TOKENS:
-            limit = output_cap(judge.model, 200 + _REPLY_TOKENS_A_LINE * len(places))
+            limit = output_limit(judge.model, 200 + _REPLY_TOKENS_A_LINE * len(places))
             request = Request(prompt, limit, INSTRUCTIONS, schema=_schema(len(places)))
             try:
                 return await judge.ask(job, request, partial(_parse, places))

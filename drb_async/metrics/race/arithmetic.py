@@ -75,7 +75,7 @@ def of_nothing(*, has_reference: bool) -> RaceScore:
 
 def _shares(race_criteria: RaceCriteria) -> list[float]:
     """Each criterion's share of its dimension."""
-    totals = {d: sum(c.weight for c in race_criteria.criteria if c.dimension == d) for d in DIMENSIONS}
+    totals = {d: sum(c.weight for c in race_criteria.of(d)) for d in DIMENSIONS}
     return [c.weight / totals[c.dimension] if c.weight else 0.0 for c in race_criteria.criteria]
 
 

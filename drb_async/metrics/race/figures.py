@@ -73,7 +73,7 @@ def _tally(report: ReportResults, *, relative: bool) -> Tally | None:
     return {"tasks": 1, "answered": 1, **(score.relative or score.absolute or {})}
 
 
-class Relative(HarnessMeasure):
+class RaceMeasure(HarnessMeasure):
     name, title, metrics, family = "race", "RACE", ("race",), "race"
     figures, level = _figures("mean"), 0.5
     strips = Strips("RACE by dimension", "The dashed line at 50 is the reference.", DIMENSIONS)
@@ -136,7 +136,7 @@ class Relative(HarnessMeasure):
         )
 
 
-class Absolute(Measure):
+class AbsoluteMeasure(Measure):
     name, title, metrics = "absolute", "Absolute score (not RACE)", ("race",)
     figures = _figures("out of ten")
     strips = Strips(f"{title} by dimension", "From 0 to 10.", DIMENSIONS)
@@ -162,7 +162,7 @@ class Absolute(Measure):
                 yield heading | {f"absolute_{name}": scores[name] for name in _LINES}
 
 
-RACE, ABSOLUTE = Relative(), Absolute()
+RACE, ABSOLUTE = RaceMeasure(), AbsoluteMeasure()
 
 
 def _score(row: Row, name: str) -> float:

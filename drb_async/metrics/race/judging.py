@@ -6,7 +6,7 @@ import msgspec
 
 from drb_async.judges.judge import Judge, request_key
 from drb_async.judges.prompts import in_order, numbered, strict_object, tagged
-from drb_async.judges.tokens import cacheable, estimate_tokens, output_cap
+from drb_async.judges.tokens import cacheable, estimate_tokens, output_limit
 from drb_async.judges.wire import Request
 from drb_async.metrics.race.arithmetic import USUAL_CRITERIA, Grade, OutOfTen, RaceScore, race_score
 from drb_async.records.calls import Job, Load
@@ -54,7 +54,7 @@ def _request(model: Model, task: Task, race_criteria: RaceCriteria, article: str
         shared=_shared_by_all_agents(task, race_criteria),
         prompt=tagged("report_b", article),
         schema=numbered(count, "criterion") | {"$defs": {"criterion": entry}},
-        max_output=output_cap(model, (_TOKENS_A_MARK + _LONGEST_ANALYSIS // 2) * count),
+        max_output=output_limit(model, (_TOKENS_A_MARK + _LONGEST_ANALYSIS // 2) * count),
     )
 
 

@@ -10,7 +10,7 @@ import msgspec
 from drb_async.judges.concurrency import each
 from drb_async.judges.judge import Judge
 from drb_async.judges.prompts import strict_object, tagged
-from drb_async.judges.tokens import estimate_tokens, output_cap
+from drb_async.judges.tokens import estimate_tokens, output_limit
 from drb_async.judges.wire import Request
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import DIMENSIONS, Criterion, RaceCriteria, Task
@@ -62,7 +62,7 @@ def expected_load(model: Model, task: Task) -> Load:
 
 def _ask_weights(model: Model, task: Task) -> Request:
     schema = strict_object(reasons=_TEXT, importance=strict_object(**dict.fromkeys(DIMENSIONS, _IMPORTANCE)))
-    return Request(tagged("task", task.prompt), output_cap(model, 500), system=_WEIGHTS, schema=schema)
+    return Request(tagged("task", task.prompt), output_limit(model, 500), system=_WEIGHTS, schema=schema)
 
 
 def _read_weights(reply: str) -> dict[str, float]:
@@ -75,7 +75,7 @@ def _ask_criteria(model: Model, task: Task) -> Request:
     item = strict_object(criterion=_TEXT, explanation=_TEXT, importance=_IMPORTANCE)
     several = {"type": "array", "items": item, "minItems": FEWEST_CRITERIA, "maxItems": MOST_CRITERIA}
     schema = strict_object(**dict.fromkeys(DIMENSIONS, several))
-    return Request(tagged("task", task.prompt), output_cap(model, 5_000), system=_CRITERIA, schema=schema)
+    return Request(tagged("task", task.prompt), output_limit(model, 5_000), system=_CRITERIA, schema=schema)
 
 
 def _read_criteria(reply: str) -> tuple[Criterion, ...]:

@@ -14,11 +14,9 @@ from drb_async.judges.concurrency import attempt, each
 from drb_async.judges.judge import Judge
 from drb_async.metrics.citations.calibrate import label_named
 from drb_async.metrics.rubric.judging import Questions
-from drb_async.metrics.rubric.passages import source_list
 from drb_async.records.calls import Job
-from drb_async.records.checklists import Checklist, Item
 from drb_async.records.identity import digest
-from drb_async.records.reports import Report
+from drb_async.records.reports import Checklist, Item, Report
 from drb_async.reports.checklists import read_items
 from drb_async.reports.fields import ARTICLE, PROMPT
 from drb_async.reports.rows import Row, read_rows
@@ -55,7 +53,7 @@ def _in_random_order(db: Connection, seed: int) -> Iterator[dict[str, object]]:
     for agent, key in sorted(judged, key=lambda report: digest(seed, *report)):
         task, [report] = reports.load_with_reports(db, key, [agent])
         assert task.checklist
-        text = report.article + source_list(report)
+        text = report.article + report.source_list
         parts = (text[start : start + _CELL] for start in range(0, len(text), _CELL))
         cells = {"report" if n == 1 else f"report_{n}": part for n, part in enumerate(parts, 1)}
         for item in sorted(task.checklist.items, key=lambda one: digest(seed, agent, one))[:_OF_ONE_REPORT]:

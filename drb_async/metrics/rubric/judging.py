@@ -9,13 +9,12 @@ import msgspec
 from drb_async.judges.concurrency import each
 from drb_async.judges.judge import Judge
 from drb_async.judges.prompts import in_order, inert, numbered, strict_object, tagged
-from drb_async.judges.tokens import cacheable, estimate_tokens, output_cap
+from drb_async.judges.tokens import cacheable, estimate_tokens, output_limit
 from drb_async.judges.wire import Request
 from drb_async.metrics.rubric.arithmetic import CriterionLabel, CriterionVerdict
-from drb_async.metrics.rubric.passages import MOST_PASSAGES, as_shown, numbered_text, passages_of, source_list
+from drb_async.metrics.rubric.passages import MOST_PASSAGES, as_shown, numbered_text, passages_of
 from drb_async.records.calls import Job, Load, Tier
-from drb_async.records.checklists import Checklist, Item
-from drb_async.records.reports import Report
+from drb_async.records.reports import Checklist, Item, Report
 from drb_async.records.scores import Model
 
 VERSION = 1  # raise it when verdicts or passages would change
@@ -44,7 +43,7 @@ class Questions:
         self._shared = tagged("task", checklist.question or prompt)
         if checklist.blocked:
             self._shared += tagged("blocked", msgspec.json.encode(checklist.blocked).decode())
-        text = numbered_text(article, self._passages) + inert(source_list(report))
+        text = numbered_text(article, self._passages) + inert(report.source_list)
         self._shared += f"<report>\n{text}\n</report>\n"
         # All but the last are of one size, since a provider's cache may take in the reply's schema.
         items = checklist.items
@@ -83,7 +82,7 @@ class Questions:
             shared=self._shared,
             prompt=tagged("criteria", _listed(items)),
             schema=numbered(len(items), "entry") | {"$defs": {"entry": entry}},
-            max_output=output_cap(judge.model, 2 * _TOKENS_A_VERDICT * len(items)),
+            max_output=output_limit(judge.model, 2 * _TOKENS_A_VERDICT * len(items)),
             follows=follows,
         )
 

@@ -16,13 +16,12 @@ from drb_async.benchmarks.source import filled
 from drb_async.judges.concurrency import each
 from drb_async.judges.judge import Judge
 from drb_async.judges.prompts import strict_object
-from drb_async.judges.tokens import estimate_tokens, output_cap
+from drb_async.judges.tokens import estimate_tokens, output_limit
 from drb_async.judges.wire import Request
 from drb_async.metrics.rubric.arithmetic import CriterionLabel, CriterionVerdict
-from drb_async.metrics.rubric.passages import passages_of, quoted_in, source_list
+from drb_async.metrics.rubric.passages import passages_of, quoted_in
 from drb_async.records.calls import Job, Load, Tier
-from drb_async.records.checklists import Checklist, Item
-from drb_async.records.reports import Report
+from drb_async.records.reports import Checklist, Item, Report
 from drb_async.records.scores import Model
 
 VERSION = 1  # raise it when verdicts would change
@@ -36,7 +35,7 @@ class OfficialQuestions(ABC):
 
     def __init__(self, grader: GraderPrompt, prompt: str, checklist: Checklist, report: Report) -> None:
         self._grader, self._question, self._blocked = grader, checklist.question or prompt, checklist.blocked
-        self._article, self._sources = report.article, source_list(report)
+        self._article, self._sources = report.article, report.source_list
         items, size = checklist.items, self.criteria_a_call
         self._calls = [items[start : start + size] for start in range(0, len(items), size)]
 
@@ -79,7 +78,7 @@ class _Draco(OfficialQuestions):
         )
         status = {"type": "string", "enum": ["MET", "UNMET"]}
         schema = strict_object(explanation={"type": "string"}, criterion_status=status)
-        return Request(prompt, output_cap(model, 500), system=self._grader.system, schema=schema)
+        return Request(prompt, output_limit(model, 500), system=self._grader.system, schema=schema)
 
     def _read(self, items: Sequence[Item], reply: str) -> list[CriterionVerdict]:
         [item], found = items, msgspec.json.decode(reply, type=_Status)
@@ -113,7 +112,7 @@ class _Drb2(OfficialQuestions):
             paper=(self._article + self._sources)[: self._LONGEST_REPORT],
             rubric=json.dumps(asked, ensure_ascii=False, indent=2),
         )
-        return Request(prompt, output_cap(model, 2 * self.tokens_a_verdict * len(items)))
+        return Request(prompt, output_limit(model, 2 * self.tokens_a_verdict * len(items)))
 
     def _read(self, items: Sequence[Item], reply: str) -> list[CriterionVerdict]:
         results = json_in(reply, _Results).results

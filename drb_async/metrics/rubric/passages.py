@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import pairwise
 
 from drb_async.judges.prompts import inert
-from drb_async.records.reports import Report
 from drb_async.reports.markdown.layout import read_layout
 from drb_async.reports.markdown.spans import Span, fill
 
@@ -51,9 +50,3 @@ def numbered_text(article: str, passages: Sequence[Span]) -> str:
     edges = [0, *(start for start, _ in passages), len(article)]
     before, *parts = (inert(article[start:end]) for start, end in pairwise(edges))
     return re.sub("\n{3,}", "\n\n", before + "".join(f"<{n}>{part}" for n, part in enumerate(parts, 1)))
-
-
-def source_list(report: Report) -> str:
-    """Criteria ask about citations, so the judge also gets the sources that stand beside the article."""
-    listed = "".join(f"\n[{label}] {url}" for label, url in report.sources.items())
-    return listed and f"\n{listed}"

@@ -8,14 +8,14 @@ from drb_async.errors import Cause
 from drb_async.judges.prompts import numbered, strict_object
 from drb_async.judges.providers import PROVIDERS
 from drb_async.judges.tokens import most_tokens
-from drb_async.judges.trial import Trial
+from drb_async.judges.trial import Checkup
 from drb_async.judges.wire import Reply, Request
 from drb_async.records.calls import MICRO
 from tests.judges.providers.wiring import provider
 
 pytestmark = pytest.mark.anyio
 ENVIRONMENT = dict(os.environ)  # as it was before any test took the keys out
-ONE_DOLLAR = Trial(MICRO)  # shared by all the live tests
+ONE_DOLLAR = Checkup(MICRO)  # shared by all the live tests
 MODELS = [
     *(f"{name}:{one.default_models['small']}" for name, one in PROVIDERS.items() if one.default_models),
     "openrouter:anthropic/claude-haiku-5-5",
@@ -30,7 +30,7 @@ PRICES = ("qwen-plus=2/6", "anthropic/claude-haiku-5-5=1/5")
 def trial(request, spec, monkeypatch):
     if request.param == "fake":
         request.getfixturevalue("fake").answer = lambda call: None if call.schema else "A long reply. " * 20
-        return Trial(MICRO)
+        return Checkup(MICRO)
     kind = PROVIDERS[spec.partition(":")[0]]
     if not ENVIRONMENT.get(kind.key_variable):
         pytest.skip(f"{kind.key_variable} is not set")

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drb_async.metrics.citations.evidence import FIRST, WIDER, Evidence
+from drb_async.metrics.citations.evidence import FIRST, WIDER, EvidenceFinder
 from drb_async.metrics.citations.passages import LONGEST, Passages
-from drb_async.metrics.citations.question import Question
+from drb_async.metrics.citations.question import VerdictPrompt
 from drb_async.metrics.citations.ranking import Index
 from drb_async.metrics.citations.words import language_of_page, terms
 from drb_async.records.reports import Claim
@@ -27,7 +27,7 @@ def filler(lines, words=ENGLISH, space=" ", seed=0):
 def shown(page, *claims, look=FIRST):
     claims = [Claim(text, None) for text in claims]
     prompt = (
-        Question(claims, Evidence(page).excerpt(claims, look).passages)
+        VerdictPrompt(claims, EvidenceFinder(page).excerpt(claims, look).passages)
         .request(Model("openai", "gpt-5.4-mini", "low"))
         .prompt
     )
@@ -45,14 +45,14 @@ def test_passages_hold_every_character_once_and_are_short(text):
 @given(PIECES.map("".join), PIECES.map("".join) | st.text())
 def test_any_claim_gets_an_excerpt_of_any_page(text, claim):
     page = f"Start {text}\n" * (1 + 30_000 // (len(text) + 7))
-    excerpt = Evidence(page).excerpt([Claim(claim, None)], FIRST)
+    excerpt = EvidenceFinder(page).excerpt([Claim(claim, None)], FIRST)
     size = sum(len(passage.text.encode()) for passage in excerpt.passages)
     assert not excerpt.whole
     assert 0 < size <= FIRST.whole_if_foreign
 
 
 def test_a_short_page_goes_whole():
-    assert Evidence(filler(20)).excerpt([Claim("Otters hold hands.", None)], FIRST).whole
+    assert EvidenceFinder(filler(20)).excerpt([Claim("Otters hold hands.", None)], FIRST).whole
 
 
 def test_each_claim_gets_its_own_evidence_from_a_long_page():
@@ -106,8 +106,8 @@ def test_a_number_is_sought_as_another_language_writes_it(claim, written):
 
 def test_a_page_in_another_language_is_shown_far_more_of():
     page = filler(300)
-    assert not Evidence(page).excerpt([Claim("Otters hold hands.", None)], WIDER).whole
-    assert Evidence(page).excerpt([Claim("水獭睡觉时手拉着手。", None)], WIDER).whole
+    assert not EvidenceFinder(page).excerpt([Claim("Otters hold hands.", None)], WIDER).whole
+    assert EvidenceFinder(page).excerpt([Claim("水獭睡觉时手拉着手。", None)], WIDER).whole
 
 
 @pytest.mark.parametrize(

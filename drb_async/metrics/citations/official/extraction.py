@@ -11,7 +11,7 @@ import msgspec
 from drb_async.benchmarks.drb.harness import Prompts, json_in
 from drb_async.judges.concurrency import each
 from drb_async.judges.judge import Judge
-from drb_async.judges.tokens import MOST_OUTPUT, estimate_tokens, output_cap
+from drb_async.judges.tokens import MOST_OUTPUT, estimate_tokens, output_limit
 from drb_async.judges.wire import Request
 from drb_async.metrics.citations.official.addresses import Addresses
 from drb_async.records.calls import Job
@@ -38,11 +38,11 @@ async def extract_claims(
         if len(claims) == 1 or claims[0].url is None:
             return list({claim.text: claim for claim in claims}.values())
         prompt = prompts.fill("deduplicate", language, statements=listed(claim.text for claim in claims))
-        request = Request(prompt, output_cap(judge.model, 100 + 5 * len(claims)))
+        request = Request(prompt, output_limit(judge.model, 100 + 5 * len(claims)))
         return [claims[n - 1] for n in await judge.ask(job, request, partial(read_kept, len(claims)))]
 
     text = with_sources(report)
-    limit = output_cap(judge.model, 2_000 + max(2 * reply_tokens(by_code), estimate_tokens(text)))
+    limit = output_limit(judge.model, 2_000 + max(2 * reply_tokens(by_code), estimate_tokens(text)))
     request = Request(prompts.fill("extract", language, report_text=text), min(MOST_OUTPUT, limit))
     extracted = await judge.ask(job, request, partial(json_in, kind=list[_Cited]))
 
@@ -66,10 +66,8 @@ def read_kept(count: int, reply: str) -> list[int]:
 
 
 def with_sources(report: Report) -> str:
-    """A model can find only the URLs that it is shown."""
-    sources = "".join(f"\n[{label}] {url}" for label, url in report.sources.items())
     article = _HIGHLIGHT.sub(r"\1)", report.article) if _HIGHLIGHTER.search(report.agent) else report.article
-    return f"{article}\n{sources}" if sources else article
+    return article + report.source_list
 
 
 def listed(statements: Iterable[str]) -> str:

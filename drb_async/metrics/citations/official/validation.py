@@ -11,7 +11,7 @@ from drb_async.benchmarks.drb.harness import Prompts, json_in
 from drb_async.errors import Cause, Unfinished
 from drb_async.judges.concurrency import attempt, each, finished
 from drb_async.judges.judge import Judge
-from drb_async.judges.tokens import output_cap
+from drb_async.judges.tokens import output_limit
 from drb_async.judges.wire import Request
 from drb_async.metrics.citations.official.extraction import listed
 from drb_async.records.calls import Job
@@ -69,7 +69,7 @@ class Validator:
     async def _ask(self, job: Job, language: str, statements: Sequence[str], text: str) -> list[Label]:
         """A page that is too long for the model is read in halves. Support in either is support."""
         prompt = self._prompts.fill("validate", language, reference=text, statements=listed(statements))
-        request = Request(prompt, output_cap(self._judge.model, 200 + 40 * len(statements)))
+        request = Request(prompt, output_limit(self._judge.model, 200 + 40 * len(statements)))
         middle = len(text) // 2
         try:
             read = partial(read_labels, len(statements))

@@ -9,7 +9,7 @@ import anyio
 from drb_async.benchmarks.drb.harness import Prompts
 from drb_async.errors import Cause, Unfinished
 from drb_async.judges.judge import Judge
-from drb_async.judges.tokens import MOST_OUTPUT, estimate_tokens, output_cap
+from drb_async.judges.tokens import MOST_OUTPUT, estimate_tokens, output_limit
 from drb_async.judges.wire import Request
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import Report
@@ -33,7 +33,7 @@ async def clean_report(judge: Judge, job: Job, prompts: Prompts, language: str, 
 
     async def clean(start: int, end: int, halvings: int) -> None:
         chunk = article[start:end]
-        limit = min(MOST_OUTPUT, output_cap(judge.model, 500 + estimate_tokens(chunk) * 5 // 4))
+        limit = min(MOST_OUTPUT, output_limit(judge.model, 500 + estimate_tokens(chunk) * 5 // 4))
         request = Request(prompts.fill("clean", language, article=chunk), limit)
         try:
             text = await judge.ask(job, request, partial(_whole, letters(prose[start:end])))

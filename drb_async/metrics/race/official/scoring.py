@@ -10,7 +10,7 @@ import msgspec
 
 from drb_async.benchmarks.drb.harness import Prompts, json_in
 from drb_async.judges.judge import Judge
-from drb_async.judges.tokens import estimate_tokens, output_cap
+from drb_async.judges.tokens import estimate_tokens, output_limit
 from drb_async.judges.wire import Request
 from drb_async.metrics.race.arithmetic import USUAL_CRITERIA, Grade, OutOfTen, RaceScore, race_score
 from drb_async.records.calls import Job, Load
@@ -35,11 +35,7 @@ async def score_report(
 ) -> RaceScore:
     assert task.reference is not None
     criteria = {
-        dimension: [
-            {"criterion": c.text, "explanation": c.explanation}
-            for c in race_criteria.criteria
-            if c.dimension == dimension
-        ]
+        dimension: [{"criterion": c.text, "explanation": c.explanation} for c in race_criteria.of(dimension)]
         for dimension in DIMENSIONS
     }
     prompt = prompts.fill(
@@ -50,7 +46,7 @@ async def score_report(
         article_2=task.reference,
         criteria_list=json.dumps(criteria, ensure_ascii=False, indent=2),
     )
-    limit = output_cap(judge.model, 2 * _TOKENS_A_MARK * len(race_criteria.criteria))
+    limit = output_limit(judge.model, 2 * _TOKENS_A_MARK * len(race_criteria.criteria))
     return await judge.ask(job, Request(prompt, limit), partial(read_scores, race_criteria))
 
 
@@ -59,7 +55,7 @@ def read_scores(race_criteria: RaceCriteria, reply: str) -> RaceScore:
     given = json_in(reply[reply.find("{") : reply.rfind("}") + 1], dict[str, Any])
     marks = []
     for dimension in DIMENSIONS:
-        names = [c.text for c in race_criteria.criteria if c.dimension == dimension]
+        names = [c.text for c in race_criteria.of(dimension)]
         entries = msgspec.convert(given.get(dimension, []), list[_Entry], strict=False)
         if len(entries) != len(names):
             raise ValueError(f"{dimension} has {len(names)} criteria, and {len(entries)} are scored")
