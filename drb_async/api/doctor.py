@@ -23,6 +23,7 @@ from drb_async.records.identity import page_url
 from drb_async.records.pages import Link
 from drb_async.records.scores import LOCAL, Model
 from drb_async.reports.markdown.extraction import extract
+from drb_async.results.display import counted
 from drb_async.settings import Settings
 from drb_async.store import file, pages
 from drb_async.sweep.example import keep_apart, with_example
@@ -51,7 +52,7 @@ async def examine(
             found.append(Diagnosis("input", "fails", str(error)))
         else:
             methods, urls = scope.methods, _unread_pages(db, settings)
-            counts = f"{len(scope.reports(db)):,} report(s) on {len(scope.tasks):,} task(s)"
+            counts = f"{counted(len(scope.reports(db)), 'report')} on {counted(len(scope.tasks), 'task')}"
             found.append(Diagnosis("input", "works", f"{counts}, with all the benchmark data that they need"))
     if settings.cluster:
         found.append(Diagnosis("cluster", "note", "only this machine is tried. Run `doctor` on a worker too"))

@@ -34,6 +34,7 @@ from drb_async.records.identity import digest, task_key
 from drb_async.records.reports import Task
 from drb_async.records.scores import Model
 from drb_async.reports.agents import AgentNames
+from drb_async.results.display import counted
 from drb_async.settings import Settings
 from drb_async.store import notes
 from drb_async.store.listing import StoredTask
@@ -165,7 +166,7 @@ async def generate(
         had = sum(task.key in own for task in tasks for own in lines.values())
 
         def start(note: str) -> None:
-            on_start(f"{len(tasks):,} task(s) from {source[1]}, by {names}.\n{note}")
+            on_start(f"{counted(len(tasks), 'task')} from {source[1]}, by {names}.\n{note}")
             on_step(Step(had, total, hub.ledger.spending))
 
         def keep(agent: Agent, row: GeneratedReport) -> None:

@@ -12,6 +12,7 @@ from drb_async.cli.progress import steps_shown
 from drb_async.cli.screen import download_bar, next_command, say, warnings_shown
 from drb_async.records.scores import Model
 from drb_async.reports.files import default_paths
+from drb_async.results.display import counted
 from drb_async.settings import Settings
 
 
@@ -36,7 +37,7 @@ def generate(options: dict[str, Any]) -> int:
         apart = shlex.join(["run", str(made.folder), *made.source])
         say(
             f"Nothing was written to {assignment.folder}/, where missing reports would lower the score.\n"
-            f"To evaluate the {made.tasks:,} task(s) that are done, under a budget of their own:\n"
+            f"To evaluate what is done ({counted(made.tasks, 'task')}), under a budget of its own:\n"
             f"{next_command(apart, made.folder / 'results')}"
         )
     return made.ending.status

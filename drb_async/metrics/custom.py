@@ -58,7 +58,7 @@ class OwnMeasure(Measure):
             name: Figure(
                 title=name,
                 heading=name if place < self._COLUMNS else "",
-                meaning="a mean over tasks",
+                meaning=f"the figure {name} of your own metric",
                 ratios=(Ratio(f"sum {name}", f"tasks {name}"),),
                 unit="any",
                 places=max(1, 2 - math.floor(math.log10(size or 1))),

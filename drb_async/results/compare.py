@@ -28,7 +28,7 @@ from drb_async.store.listing import StoredClaim
 
 _Pair = tuple[str, str]
 _TASKS_SHOWN = 5
-_BY_CHANCE = "maybe: the interval leaves out 0, but among this many figures, some move by chance."
+_BY_CHANCE = "maybe: the interval leaves out 0, but with few tasks or many figures that happens by chance."
 _LEGEND = "Shift: B minus A. 95%: its interval. tied: it may be chance. leaderboard.md explains each figure."
 
 

@@ -63,6 +63,10 @@ def bounds(found: Estimate | Difference) -> tuple[float, float] | None:
 def interval(found: Estimate | Difference, figure: Figure) -> str:
     if not (ends := bounds(found)):
         return NOTHING
+    if isinstance(found, Difference) and not figure.signed:
+        # On few tasks, it reaches past any difference that two scores can have.
+        most = {"share": 1, "mean": sum(r.weight for r in figure.ratios), "out of ten": 10}.get(figure.unit)
+        ends = (max(ends[0], -most), min(ends[1], most)) if most else ends
     if isinstance(found, Difference) or ends[0] < 0:
         return " to ".join(number(end, figure, "+") for end in ends)
     return "–".join(number(end, figure) for end in ends)

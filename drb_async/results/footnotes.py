@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from drb_async.benchmarks import title_of as title_of_suite
 from drb_async.judges.models import describe
 from drb_async.metrics.registry import MEASURES, is_older, title_of
+from drb_async.records.reports import OWN
 from drb_async.results.display import counted, number, some
 from drb_async.results.records import Board, Summary
 
@@ -28,7 +29,7 @@ def method_notes(summary: Summary) -> list[str]:
         if len(versions := [by for by in summary.judged_by[family] if method.judge.goes_by(by)]) > 1:
             notes.append(f"More than one version of {method.judge} answered: {', '.join(versions)}.")
     if own := summary.fetchers.get("report"):
-        notes.append(f"{own:,} cited source(s) were judged on text that came with a report, not fetched.")
+        notes.append(f"For {counted(own, 'source')}, the text came with a report and was not fetched.")
     benchmarks = (summary, *summary.suites.values())
     for board in benchmarks:
         whose = (
@@ -39,6 +40,8 @@ def method_notes(summary: Summary) -> list[str]:
         published = [measure.name for measure in MEASURES if board.suite in measure.published]
         if board.comparable:
             notes.append(f"Comparable with {whose}.")
+        elif board.suite == OWN and summary.protocol == "fast":
+            continue  # nothing suggests that a leaderboard is meant
         elif reasons := [reason for name in published for reason in board.not_comparable.get(name, ())]:
             notes.append(f"Not comparable with {whose}: {'; '.join(dict.fromkeys(reasons))}.")
     return notes

@@ -19,8 +19,12 @@ def headlines(summary: Summary) -> list[Table | str]:
     """Empty until some report has a figure."""
     parts: list[Table | str] = []
     for board in filter(begun, summary.boards):
-        parts += [_table(summary, board), *_from_baseline(summary, board), "", *leads(board)]
-    return parts and [*parts, *decisions_in_words(summary), "", *method_notes(summary)]
+        parts += [_table(summary, board), *_from_baseline(summary, board), *_paragraph(leads(board))]
+    return parts and [*parts, *_paragraph(decisions_in_words(summary)), *_paragraph(method_notes(summary))]
+
+
+def _paragraph(lines: Iterable[str]) -> list[str]:
+    return ["", *found] if (found := [*lines]) else []
 
 
 def begun(board: Board) -> dict[str, Ranking]:

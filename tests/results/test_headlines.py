@@ -78,6 +78,11 @@ def test_the_leaderboard_points_only_to_tables_that_it_has(tmp_path, others):
     assert len(named) == len(others)
 
 
+def test_a_difference_stays_within_what_scores_allow(tmp_path):
+    scored(tmp_path, {"ash": [0.1, 0.9], "birch": [0.8, 0.1]}, baseline="birch")
+    assert "| +5.00 | -100.00 to +100.00 | tied |" in (tmp_path / "leaderboard.md").read_text("utf-8")
+
+
 def test_two_tasks_get_no_interval_and_more_get_both_ends(tmp_path):
     scored(tmp_path / "two", {"ash": [0.1, 0.9]})
     scored(tmp_path / "four", {"ash": HIGH})
