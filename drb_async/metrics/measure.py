@@ -178,11 +178,6 @@ class Measure(ABC):
     def missing_on(self, task: StoredTask) -> Missing:
         return Missing(self.missing)
 
-    @property
-    def label(self) -> str:
-        """What one report's headline is called."""
-        return self.title
-
     def note(self, run: Run) -> str:
         """What a reader must know besides each figure's meaning. `compare` says if it differs."""
         return ""

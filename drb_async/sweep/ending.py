@@ -10,6 +10,7 @@ from msgspec import Struct
 from drb_async.errors import CAUSE_WORDS, Cause, Unfinished
 from drb_async.hub.hub import Hub
 from drb_async.records.calls import ABOUT_UNKNOWN, MICRO
+from drb_async.results.remedies import REMEDIES, RUN_AGAIN
 from drb_async.store import listing, unchecked
 from drb_async.sweep.agenda import Work
 from drb_async.sweep.plan import Plan
@@ -27,15 +28,6 @@ STATUS = {
 _WAITING = (*STATUS, Cause.OUTAGE, Cause.PENDING, Cause.DEFERRED)
 _LASTING = {Cause.TOO_LONG, Cause.TOO_EXPENSIVE, Cause.CUT_OFF}  # the same command would fail alike
 _NAMED = 5  # reports for each cause
-_ADVICE: dict[str, str] = {
-    Cause.OFFLINE: "Supply it in --pages, or drop --offline.",
-    Cause.SITE: "A page that fails again after ten minutes is settled.",
-    Cause.TOO_LONG: "Nothing is cut, so it takes a judge with a larger window.",
-    Cause.CUT_OFF: "Lower the effort, or buy it again with --force and its --ids.",
-    Cause.TOO_EXPENSIVE: "Shorten it, or raise --budget.",
-    Cause.OWN_METRIC: "run.log has each traceback.",
-    Cause.INTERNAL: "run.log has the traceback.",
-}
 
 
 class Ending(Struct, frozen=True):
@@ -65,8 +57,8 @@ def ending(db: Connection, left: Sequence[Work], plan: Plan, stop: Unfinished | 
         # The last call's worst case must fit as well as its cost.
         enough = math.ceil(max(plan.budget, plan.spent + plan.dollars.high) + max(2, refused / MICRO))
         lines.append(f"To go on, run the same command with --budget {enough}.")
-    elif status != BAD_USAGE and (stop or not failed or failed.keys() - _LASTING):
-        lines.append("Run the same command to go on. Nothing is bought twice.")
+    elif status != BAD_USAGE and (stop or not failed or failed.keys() - _LASTING - {Cause.OFFLINE}):
+        lines.append(RUN_AGAIN)
     return Ending(status, "\n".join(lines))
 
 
@@ -127,7 +119,7 @@ def _failures(db: Connection, failed: dict[str, dict[tuple[str, str], str]]) -> 
             line = f"  {CAUSE_WORDS[cause]}: {len(problems):,} report(s): {named}" + (
                 f" ({example})." if example else "."
             )
-            lines.append(f"{line} {_ADVICE.get(cause, '')}".rstrip())
+            lines.append(f"{line} {REMEDIES.get(cause, '')}".rstrip())
     return lines
 
 

@@ -153,7 +153,6 @@ _FACT_FIGURES = {
 
 class Fact(HarnessMeasure):
     name, title, metrics, family = "fact", "FACT", ("fact",), "citations"
-    label = "Citation accuracy"
     figures = _FACT_FIGURES
     totals, scatter = _TOTALS, ("citation_accuracy", "effective_citations")
     leaderboard_judge = Model("openai", "gpt-5.4-mini", "low")
@@ -254,7 +253,6 @@ _AUDIT_FIGURES = {
 
 class Audit(Measure):
     name, title, metrics = "audit", "Audit", ("audit",)
-    label = "Fact Check"
     figures = _AUDIT_FIGURES
     totals, scatter = _TOTALS, ("fact_check", None)
     strips = Strips(

@@ -64,7 +64,6 @@ _FIGURES = {
 
 class GroundingMeasure(Measure):
     name, title, metrics = "grounding", "Grounding", ("grounding",)
-    label = "Grounded"
     figures = _FIGURES
     scatter = ("grounded", "grounded_statements")
 

@@ -15,8 +15,14 @@ _TAG = rf"</?(?:{_ELEMENTS})\b[^<>\n]*+>"
 _BULLET = r"(?:[-+] (?=[^|]{0,40}?[^\W\d_])|[•●▪◦] ?)"  # as in a cell. "- 4%" is a number
 _FIRST_BULLET = re.compile(_BULLET)
 _TAGS = re.compile(_TAG)
+# TeX keeps its backslashes, stars and underscores. Exports also escape plain brackets, as in "S01\(17\)".
+_MATHS = (
+    r"\\\((?<![A-Za-z0-9_/]\\\()(?:[^\\]++|\\[^()])*+\\\)"
+    r"|\\\[(?=[^\]]{0,200}?\\[a-z]{2})(?:[^\\]++|\\[^\[\]])*+\\\]"
+    r"|\$(?<!\d\$)(?=[^$]{0,300}?(?<!\\)\\[A-Za-z,;])(?!\d[\d,.]*+\w?\s)[^$]{1,300}+\$(?!\d)"
+)
 _MARKUP = re.compile(
-    rf"(?P<bullet><br ?/?> *+{_BULLET})|(?P<tag>{_TAG})|<img\b[^<>]*+>"
+    rf"(?P<maths>{_MATHS})|(?P<bullet><br ?/?> *+{_BULLET})|(?P<tag>{_TAG})|<img\b[^<>]*+>"
     r"|!\[(?P<alt>[^\[\]]*+)\](?:\((?:[^()]++|\([^()]*+\))*+\)|\[[^\[\]]*+\])"
     r"|\[(?P<link>[^\[\]]*+)\]\((?:[#/][^()\s]*+|mailto:[^()\s]*+)?\)"
     r"|`++(?P<code>[^`]*+)`*+|\\(?P<escaped>[!-'*-/:-@\[\]^_`|~)])|&#?\w{2,8};"

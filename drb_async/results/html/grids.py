@@ -63,7 +63,7 @@ def _grid(run: Run, board: Board, sheet: Sheet) -> Grid:
         board.suite,
         measure.name,
         family_of(measure.metrics[0]),
-        measure.label,
+        measure.title,
         sheet.tasks,
         rows,
         measure.missing_score,
@@ -93,7 +93,9 @@ def _standing(board: Board, sheet: Sheet, agent: str) -> Iterator[str]:
     for gap in ranking.gaps:
         if (gap.ahead, gap.behind) == (ranking.order[0], agent) and gap.difference.significant:
             yield f"{number(gap.difference.value, figure)} behind {gap.ahead}"
-    if standing.tied_with:
+    if len(standing.tied_with) == len(ranking.order) - 1 > 1:
+        yield "Tied with all the others"
+    elif standing.tied_with:
         yield f"Tied with {some(standing.tied_with)}"
     if left := sum(standing.unfinished.values()):
         yield f"{counted(left, 'task')} unfinished"

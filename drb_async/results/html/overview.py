@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from drb_async.metrics.measure import Run
-from drb_async.results import leaderboard
+from drb_async.results import headlines, leaderboard
 from drb_async.results.display import Table
 from drb_async.results.html import charts
 from drb_async.results.html.charts import Panel, Panels, Scatter
@@ -15,6 +15,11 @@ class Section(Struct, frozen=True):
     intervals: Panel | None = None  # drawn in the table, row for row
     panels: list[Panels] = []
     scatters: list[Scatter] = []
+
+
+def leads(summary: Summary) -> list[str]:
+    """Who leads, in the terminal's words."""
+    return [leaderboard.title_on(summary, b, lead) for b in summary.boards for lead in headlines.leads(b)]
 
 
 def sections(run: Run, summary: Summary) -> list[Section]:

@@ -22,7 +22,7 @@ from drb_async.results.folder import Folder
 from drb_async.results.html import accounts
 from drb_async.results.html.files import write_agent, write_file, write_tasks
 from drb_async.results.html.grids import grids
-from drb_async.results.html.overview import sections
+from drb_async.results.html.overview import leads, sections
 from drb_async.results.html.pairs import write_pairs
 from drb_async.results.parts import Parts
 from drb_async.results.records import Summary
@@ -31,7 +31,10 @@ from drb_async.results.spending import dollars
 _HERE = Path(__file__).parent
 _STYLES = ("base", "controls", "tables", "charts", "report", "compare")
 # They become one module, so a name that one declares is known to the rest, and to the panels.
-_SCRIPTS = ("dom", "run", "parts", "blocks", "inline", "marking", "report", "tasks", "agent", "compare")
+_SCRIPTS = (
+    *("dom", "run", "parts", "drawing", "saving"),
+    *("blocks", "inline", "marking", "report", "tasks", "agent", "compare"),
+)
 
 
 def write_page(db: Connection, run: Run, summary: Summary, folder: Folder, parts: Parts) -> None:
@@ -69,6 +72,7 @@ def write_page(db: Connection, run: Run, summary: Summary, folder: Folder, parts
         summary=summary,
         tasks=tasks,
         notes=leaderboard.method_notes(summary),
+        leads=leads(summary),
         sections=sections(run, summary),
         details=leaderboard.detail_tables(summary),
         unfinished=accounts.unfinished(db, by_task, tasks),

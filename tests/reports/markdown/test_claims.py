@@ -184,3 +184,10 @@ def test_cleaning_keeps_what_follows_a_source_list_and_the_layout_of_the_rest():
 
 def test_bytes_of_an_embedded_image_do_not_reach_the_judge():
     assert clean("See ![][image1].\n\n[image1]: <data:image/png;base64,AAAA>") == "See ![][image1]."
+
+
+@pytest.mark.parametrize("maths", [r"\(E\)", r"\(a\,b^* \{c\}\)", r"\[ \sum_i x_i\; \]", r"$\mu_{*}\,y$"])
+def test_maths_reaches_the_judge_as_it_was_written(maths):
+    assert pairs(f"The **field** is {maths} in every trial [1].") == [
+        (f"The field is {maths} in every trial.", A)
+    ]

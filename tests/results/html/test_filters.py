@@ -54,6 +54,8 @@ def test_hosts_and_words_are_found_as_people_type_them(tmp_path, view):
     assert found(host=" https://DOCS.x.example/sand") == ["Sand"]
     assert found(host="=x.example", agent="ash") == ["Salt"]
     assert found(host="flix") == found(text="增长 ４５％") == ["借阅量增"]
+    assert found(host="docs.") == found(host="docs.x.ex") == ["Sand"]
+    assert found(host="netflix.") == ["借阅量增"]
     assert found(text="(50%") == ["Sand"]
     assert found(text=".*") == []
 

@@ -1,5 +1,7 @@
 """A report with its claims marked, and their evidence."""
 
+import pytest
+
 from drb_async.errors import Cause
 from drb_async.records.pages import Link
 from tests.fakes.runs import building, cited
@@ -84,6 +86,26 @@ def test_headings_lists_and_tables_are_laid_out_with_their_claims_marked(tmp_pat
     assert viewer.texts("article :is(blockquote, pre, .image)") == ["Said.", "x = **y**", "[image: A map]"]
 
 
+def test_maths_stays_as_written_and_escaped_brackets_and_prices_are_not_maths(tmp_path, view):
+    maths = [r"\(E\)", r"\(a\,*b*\)", "\\[\n- x\\;|y|\n\\]", r"$\{p\}_1$", "$$\n# a_1\n$$", r"\(|z|\)"]
+    article = "场{} and {}:\n{}\nSo {}\n\n{}\n\n|A|B|\n|-|-|\n|{}|2|".format(*maths)
+    prose = r"See \[2\], S01\(17\), $5 for *a_b* or 6$, 5\,km, H<sub>2</sub>O and $\\pi\_1$."
+    write(tmp_path, f"{article}\n\n{prose}")
+    viewer = view().go("report", 1, agent="ash")
+    assert viewer.page.locator(".maths").all_text_contents() == [*maths, r"$\pi_1$"]
+    assert viewer.texts("article p")[-1] == r"See [2], S01(17), $5 for a_b or 6$, 5\,km, H2O and $\pi_1$."
+    assert (viewer.texts("article sub"), viewer.texts("article td")) == (["2"], [maths[-1], "2"])
+
+
+def test_a_sources_excerpts_stand_apart_without_their_markdown(tmp_path, view):
+    evidence = (
+        "## Tides\nThey **rise** in [Fundy](https://f.example/a_(b)).\n| Bay | m |\n| Fundy | 16 |\nEnd."
+    )
+    write(tmp_path, "Tides rise.", cited("supported", "Tides rise.", evidence=evidence))
+    shown = view().go("report", 1, agent="ash", claim=0).texts("aside blockquote")
+    assert shown == ["Tides", "They rise in Fundy.", "| Bay | m | | Fundy | 16 |", "End."]
+
+
 def test_a_claim_without_a_span_is_listed_and_has_its_evidence(tmp_path, view):
     write(tmp_path, "Owls hunt at night.", cited("unsupported", "A model's rewording.", evidence="By day."))
     viewer = view().go("report", 1, agent="ash")
@@ -113,6 +135,29 @@ def test_the_keyboard_steps_through_claims_and_reaches_their_evidence(tmp_path, 
     page.locator(".chips").get_by_text("Not in the source").click()
     viewer.wait_for("aside", "One.")
     press("j", statement="Three.")
+
+
+@pytest.mark.parametrize("control", [".chips a", ".tabs a"])
+def test_steps_take_the_focus_along_and_add_nothing_to_back(tmp_path, view, control):
+    write(tmp_path, "One. Two. Three.", *(cited("absent", text) for text in ("One.", "Two.", "Three.")))
+    page = view().go("report", 1, agent="ash", claim=0).page
+    page.locator(f"{control}:visible").first.focus()
+    entries = page.evaluate("history.length")
+    for number in (1, 2):
+        page.keyboard.press("j")
+        page.locator(f'.signs.chosen [data-claim="{number}"]:focus').wait_for()
+    assert page.evaluate("history.length") == entries
+
+
+def test_on_a_phone_the_focus_stays_above_the_evidence(tmp_path, view):
+    texts = [f"Fact {number}." for number in range(20)]
+    write(tmp_path, "\n\n".join(texts), *(cited("absent", text, evidence="Long. " * 200) for text in texts))
+    page = view(viewport={"width": 390, "height": 700}).go("report", 1, agent="ash", claim=0).page
+    top = page.locator("aside").bounding_box()["y"]
+    for _ in texts[1:]:
+        page.keyboard.press("Tab")
+        box = page.locator(".sign:focus").bounding_box()
+        assert 0 <= box["y"] <= top - box["height"]
 
 
 def test_an_unchecked_claim_is_unfinished_unless_no_metric_would_check_it(tmp_path, view):

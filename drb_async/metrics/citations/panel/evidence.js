@@ -28,9 +28,9 @@ function sourceCard(claim, detail, task) {
       claim.relevant === false && el("small", {}, "page not relevant"),
     ),
     claim.reason ? quoted("p", claim.reason, task) : el("p", {}, outcomes.get(claim.outcome).meaning),
-    claim.outcome === "unfinished" && note(causeOf(claim.unfinished ?? "pending")),
+    claim.outcome === "unfinished" && note(el("a", { href: address("failures") }, causeOf(claim.unfinished ?? "pending"))),
     claim.link && !wasJudged && note(linkTrouble(claim.link, visit)),
-    claim.evidence && [el("h4", {}, "From the source"), quoted("blockquote", claim.evidence, task)],
+    claim.evidence && [el("h4", {}, "From the source"), passages(claim.evidence, task)],
     !claim.evidence && wasJudged && note("No passage was recorded for this verdict."),
     el(
       "footer",

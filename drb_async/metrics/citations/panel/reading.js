@@ -32,11 +32,17 @@ function readingPane(detail, task, here) {
     if (claim && (claim.localName === "button" || getSelection().isCollapsed)) go(claim.dataset.claim);
   }
 
+  // Steps replace the address, or Back would undo them one by one.
   function step(by) {
     const wanted = statements.filter((one) => one === chosen || one.numbers.some(isWanted));
     const place = chosen ? wanted.indexOf(chosen) + by : Math.min(by, 0);
-    if (wanted.length) go(wanted.at(place % wanted.length).numbers.find(isWanted));
+    const next = wanted.at(place % wanted.length);
+    location.replace(here({ only, claim: next.numbers.find(isWanted) }));
+    return next;
   }
+
+  // A key takes the focus along. A button keeps it, to be pressed again.
+  const stepByKey = (by) => step(by).signs.firstChild.focus({ preventScroll: true });
 
   const article = markedArticle(detail.article, task, statements, signsFor);
   const apart = statements.filter((statement) => !statement.signs).map(listed);
@@ -58,10 +64,10 @@ function readingPane(detail, task, here) {
   const chips = el("div");
   const body = el("div", { class: "body", "aria-live": "polite", tabindex: 0 });
   const action = (name, key, click) => el("button", { click, "aria-keyshortcuts": key, class: name }, name);
-  const keys = { k: () => step(-1), j: () => step(1), e: () => body.focus(), Escape: () => chosen && go() };
+  const keys = { k: () => stepByKey(-1), j: () => stepByKey(1), e: () => body.focus(), Escape: () => chosen && go() };
   const buttons = [
-    action("Previous", "k", keys.k),
-    action("Next", "j", keys.j),
+    action("Previous", "k", () => step(-1)),
+    action("Next", "j", () => step(1)),
     action("Close", "Escape", keys.Escape),
   ];
   const panel = el(

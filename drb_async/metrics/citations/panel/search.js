@@ -18,16 +18,16 @@ function indexIn(file, agent) {
   return indexes.get(file);
 }
 
-// "=name" is that host alone. A name with a dot takes in those under it. Another word is a part of a host.
+// "=name" is that host alone. A name with a dot must begin a label, and may be unfinished: "arxiv.".
+// Another word is any part of a host.
 function hostTest(typed = "") {
   if (typed.startsWith("=")) return (host) => host === typed.slice(1);
   const name = folded(typed)
     .replaceAll("。", ".")
     .trim()
     .replace(/^(https?:\/\/)?(www\.)?|[/:?#].*/g, "");
-  return name.includes(".")
-    ? (host) => host === name || host.endsWith(`.${name}`)
-    : (host) => host.includes(name);
+  const part = name.includes(".") ? name.replace(/^\*?\.?/, ".") : name;
+  return (host) => `.${host}.`.includes(part);
 }
 
 // `verdicts` counts what the other filters let through, so that the reader sees what each would give.

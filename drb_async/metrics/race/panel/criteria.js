@@ -7,27 +7,16 @@ const against = (score, reference) =>
 const costNote = (isRelative) =>
   `Cost is the weight times the marks behind ${isRelative ? "the reference" : "10"}, out of the task's 10 marks.`;
 
-// `items` have the fields of a `Loss`, with an `href` and perhaps a `place`.
-function lossList(items, task) {
-  const line = (loss) =>
-    el(
-      "li",
-      {},
-      el("b", { class: "cost" }, `−${loss.cost.toFixed(2)}`),
-      el(
-        "div",
-        {},
-        quoted("a", loss.criterion, task ?? tasks.get(loss.task), { href: loss.href }),
-        note(loss.place && `${loss.place} · `, against(loss.score, loss.reference_score)),
-      ),
-    );
-  return el("ol", { class: "losses" }, items.map(line));
-}
+const lossCard = (loss, task, href, place = "") => ({
+  criterion: loss.criterion,
+  cost: loss.cost.toFixed(2),
+  about: place + against(loss.score, loss.reference_score),
+  task,
+  href,
+});
 
 function criteriaPane({ task, raceCriteria, here, cells: [{ cell }], ...detail }) {
-  if (cell.state === "unfinished") {
-    return { node: notice(`This score is unfinished, so it counts in no figure. ${cellNote(cell)}.`) };
-  }
+  if (cell.state === "unfinished") return { node: unfinishedNotice(cell) };
   if (cell.state !== "scored") return null;
   const criteria = detail.criteria.map(({ marks, cost }, number) => ({ ...marks, cost, number }));
   const { dimensions } = detail;
@@ -45,19 +34,19 @@ function criteriaPane({ task, raceCriteria, here, cells: [{ cell }], ...detail }
     .filter(({ cost }) => cost > 0)
     .sort((a, b) => b.cost - a.cost)
     .slice(0, COSTLIEST_SHOWN)
-    .map((one) => ({ ...one, href: here({ criterion: one.number }) }));
+    .map((one) => lossCard(one, task, here({ criterion: one.number })));
   const node = el(
     "div",
     { class: "criteria" },
     el("h2", {}, "What cost the most"),
     costliest.length
-      ? [lossList(costliest, task), note(costNote(isRelative))]
+      ? [lossCards(costliest), note(costNote(isRelative))]
       : el("p", {}, "No criterion fell short."),
     dimensions.map(([name, title, text]) =>
       el(
         "section",
         {},
-        el("h2", {}, title, " ", el("span", { class: "score" }, text)),
+        scoredHeading(title, text),
         rows.filter((_, number) => criteria[number].dimension === name),
       ),
     ),
@@ -65,7 +54,7 @@ function criteriaPane({ task, raceCriteria, here, cells: [{ cell }], ...detail }
 
   function show(query) {
     const chosen = rows[Number.parseInt(query.criterion)];
-    for (const row of rows) row.classList.toggle("chosen", row === chosen);
+    for (const row of rows) row.classList.toggle("marked", row === chosen);
     chosen?.scrollIntoView({ block: "center" });
     chosen?.focus({ preventScroll: true });
   }
@@ -78,7 +67,7 @@ function criterionRow(one, explanation, task) {
     length.style.width = `${score * 10}%`;
     return [el("span", {}, title), el("span", { class: "track" }, length), el("b", {}, mark(score))];
   }
-  const cost = one.cost > 0 ? el("b", { class: "cost" }, ` · cost ${one.cost.toFixed(2)}`) : null;
+  const cost = one.cost > 0 && [" · cost ", costMark(one.cost.toFixed(2))];
   return el(
     "div",
     { class: "criterion", tabindex: -1 },
@@ -103,13 +92,13 @@ function lossSection(agent, grid) {
   const isRelative = grid.measure === "race";
   const losses = agents.get(agent).panels.race[`${grid.suite} ${isRelative}`];
   if (!losses) return null;
-  const items = losses.map((loss) => ({
-    ...loss,
-    place: `Task ${tasks.get(loss.task).id}`,
-    href: address("report", { agent, task: loss.task, tab: "criteria", criterion: loss.number }),
-  }));
+  const items = losses.map((loss) => {
+    const task = tasks.get(loss.task);
+    const href = address("report", { agent, task: task.key, tab: "criteria", criterion: loss.number });
+    return lossCard(loss, task, href, `Task ${task.id} · `);
+  });
   const title = el("h2", {}, `${grid.title}: the criteria that cost the most`);
-  return el("section", {}, title, lossList(items), note(costNote(isRelative)));
+  return el("section", {}, title, lossCards(items), note(costNote(isRelative)));
 }
 
 panels.set("race", {

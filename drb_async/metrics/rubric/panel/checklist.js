@@ -1,8 +1,7 @@
 // A task's checklist, each criterion beside the passages that decide it.
 
-const POINTS = "Points are out of the task's 100.";
+const POINTS = "Cost is the points lost, out of the task's 100.";
 const isPassed = ({ verdict, weight }) => (verdict === "met") !== weight < 0;
-const lost = (cost) => el("b", { class: "points" }, `−${cost.toFixed(1)}`);
 
 function outcomeOf(one) {
   if (one.verdict === "blocked") return "Met only from the blocked source";
@@ -11,9 +10,7 @@ function outcomeOf(one) {
 }
 
 function checklistPane({ task, article, here, cells: [{ cell }], criteria, costs, groups, leaks }) {
-  if (cell.state === "unfinished") {
-    return { node: notice(`This score is unfinished, so it counts in no figure. ${cellNote(cell)}.`), show() {} };
-  }
+  if (cell.state === "unfinished") return { node: unfinishedNotice(cell) };
   if (cell.state !== "scored") return null;
   const letters = [...article]; // spans count code points
   const slice = (start, end) => letters.slice(start, end).join("");
@@ -24,7 +21,7 @@ function checklistPane({ task, article, here, cells: [{ cell }], criteria, costs
         "li",
         {},
         el("a", { href: here({ criterion: number, passage: n }) }, `Passage ${one.passages[n]}`),
-        quoted("blockquote", slice(...span), task),
+        passages(slice(...span), task),
       );
     return el(
       "div",
@@ -32,8 +29,12 @@ function checklistPane({ task, article, here, cells: [{ cell }], criteria, costs
       el(
         "div",
         {},
-        note(el("b", { class: "outcome" }, outcomeOf(one)), ` · weight ${one.weight} `, costs[number] > 0 && lost(costs[number])),
         quoted("h3", one.criterion, task),
+        note(
+          el("b", { class: "outcome" }, outcomeOf(one)),
+          ` · weight ${one.weight}`,
+          costs[number] > 0 && [" · cost ", costMark(costs[number].toFixed(1))],
+        ),
         quoted("p", one.reason, task),
       ),
       el("ul", { class: "places" }, one.spans.map(place)),
@@ -54,7 +55,7 @@ function checklistPane({ task, article, here, cells: [{ cell }], criteria, costs
     el(
       "section",
       {},
-      title && el("h2", {}, el("bdi", {}, title), " ", el("span", { class: "note" }, score)),
+      title && scoredHeading(title, score),
       numbers.map((number) => rows[number]),
     ),
   );
@@ -76,16 +77,14 @@ function checklistPane({ task, article, here, cells: [{ cell }], criteria, costs
     if (span) return inPlace(number, span);
     const only = query.only === "missed";
     const missed = criteria.filter((one) => !isPassed(one)).length;
-    fill(
-      filter,
-      tabs("Criteria", [
-        [`All ${criteria.length}`, here({}), !only],
-        [`Missed ${missed}`, here({ only: "missed" }), only],
-      ]),
-    );
+    const choices = [
+      [`All ${criteria.length}`, here({}), !only],
+      [`Missed ${missed}`, here({ only: "missed" }), only],
+    ];
+    fill(filter, tabs("Criteria", choices, "chips"));
     rows.forEach((node, n) => {
       node.hidden = only && isPassed(criteria[n]);
-      node.classList.toggle("chosen", n === number);
+      node.classList.toggle("marked", n === number);
     });
     for (const section of sections) section.hidden = !section.querySelector(".check:not([hidden])");
     rows[number]?.scrollIntoView({ block: "center" });
@@ -97,19 +96,19 @@ function checklistPane({ task, article, here, cells: [{ cell }], criteria, costs
 function missSection(agent, grid) {
   const groups = agents.get(agent).panels.rubric[grid.suite];
   if (!groups?.length) return null;
-  function line(miss) {
+  function card(miss) {
     const task = tasks.get(miss.task);
     const href = address("report", { agent, task: miss.task, tab: "checklist", criterion: miss.number });
-    const about = note(`Task ${task.id} · ${outcomeOf(miss)}`);
-    return el("li", {}, lost(miss.cost), el("div", {}, quoted("a", miss.criterion, task, { href }), about));
+    const about = `Task ${task.id} · ${outcomeOf(miss)}`;
+    return { criterion: miss.criterion, cost: miss.cost.toFixed(1), about, task, href };
   }
   return el(
     "section",
     {},
-    el("h2", {}, `${grid.title}: the misses that cost the most`),
+    el("h2", {}, `${grid.title}: the criteria that cost the most`),
     groups.map(([title, count, misses]) => [
-      el("h3", {}, el("bdi", {}, title || "No group"), " ", el("span", { class: "note" }, `${count} missed`)),
-      el("ol", { class: "misses" }, misses.map(line)),
+      el("h3", {}, el("bdi", {}, title || "No group"), " ", el("span", { class: "score" }, `${count} missed`)),
+      lossCards(misses.map(card)),
     ]),
     note(POINTS),
   );

@@ -42,16 +42,17 @@ function agentView({ agent, by }) {
 function weakestFirst(agent, grids, sorted) {
   const own = rowOf(sorted, agent).cells;
   const rivals = sorted.rows.filter((row) => row.agent !== agent);
-  // A missing report is the worst loss. Unfinished work is no loss at all, so it goes last.
-  const standing = ({ key }) =>
-    own[key]?.state === "missing" ? -Number.MAX_VALUE : (own[key]?.value ?? Number.MAX_VALUE);
+  // A missing report is the worst loss, and next comes one with nothing to score, such as no citation.
+  // Unfinished work is no loss at all, so it goes last.
+  const places = { missing: -Number.MAX_VALUE, scored: -Number.MAX_VALUE / 2 };
+  const standing = ({ key }) => own[key]?.value ?? places[own[key]?.state] ?? Number.MAX_VALUE;
 
   function bestRival(task) {
     const scored = rivals.filter((row) => row.cells[task.key]?.value !== undefined);
     const [best] = scored.sort((a, b) => b.cells[task.key].value - a.cells[task.key].value);
     return best
       ? [figureCell(sorted, best.agent, task), el("td", { class: "label rival" }, best.agent)]
-      : el("td", { colspan: 2 });
+      : [el("td"), el("td", { class: "rival" })];
   }
 
   const head = grids.map((grid) => {
@@ -70,9 +71,7 @@ function weakestFirst(agent, grids, sorted) {
       grids.map((grid) => figureCell(grid, agent, task)),
       rivals.length > 0 && bestRival(task),
     );
-  const rivalHead =
-    rivals.length > 0 &&
-    el("th", { scope: "col", colspan: 2, class: "label" }, `Best rival: ${sorted.title}`);
+  const rivalHead = rivals.length > 0 && [column(`Best rival: ${sorted.title}`), column("By", "label rival")];
   const rows = tasksIn(...grids)
     .sort((a, b) => standing(a) - standing(b))
     .map(line);

@@ -9,9 +9,11 @@ const ITEM = /^([ \t]*)(?:[-*+•][ \t]+|(\d{1,9})\\?[.)][ \t]+)/;
 const QUOTE = /^\s*>[> ]*/;
 const DEEPEST_LIST = 8;
 
-// Some exports break lines inside a link's words. The copy without those breaks has the same length.
+// Lines may break inside maths, and some exports break them inside a link's words.
+// The copy without those breaks has the same length.
 function linesOf(article) {
-  const text = article.replace(/\[[^[\]]{1,500}\](?=\(http)/g, (words) => words.replace(/[\r\n]/g, " "));
+  const unbroken = new RegExp(String.raw`\[[^[\]]{1,500}\](?=\(http)|${MATHS}`, "g");
+  const text = article.replace(unbroken, (whole) => whole.replace(/[\r\n]/g, " "));
   let start = 0;
   return Array.from(text.matchAll(LINE_BREAK), (found) => {
     const line = { start, end: found.index, text: text.slice(start, found.index) };
@@ -100,7 +102,8 @@ function renderBlocks(root, text, write) {
 function cellsOf({ start, text }) {
   const cells = [];
   let from = 0;
-  for (const bar of text.matchAll(/(?<!\\)\||$/g)) {
+  for (const bar of text.matchAll(/\\\((?:(?!\\[()]).){1,500}\\\)|(?<!\\)\||$/g)) {
+    if (bar[0].length > 1) continue; // maths has bars of its own
     const isOutside = from === 0 || !bar[0];
     if (!isOutside || text.slice(from, bar.index).trim()) cells.push([start + from, start + bar.index]);
     from = bar.index + 1;

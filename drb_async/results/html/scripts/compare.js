@@ -43,14 +43,15 @@ async function differences(a, b, here) {
       { class: place === 0 && "headline" },
       el("th", { scope: "row", class: "label", title: meaning }, title),
       el("td", { class: "gap" }, difference),
-      [interval, direction].map((text) => el("td", { class: "soft" }, text)),
+      el("td", { class: direction === "tied" && "soft" }, direction),
+      el("td", { class: "soft" }, interval),
       [from, to].map((text) => el("td", {}, text)),
     );
   }
 
   function section(side) {
     const grid = run.grids.find((one) => one.suite === side.suite && one.measure === side.measure);
-    const head = [column("Figure", "label"), ["Difference", "95%", "It is", a, b].map((text) => column(text))];
+    const head = [column("Figure", "label"), ["Difference", "It is", "95%", a, b].map((text) => column(text))];
     const title = `${suites.length > 1 ? `${suiteTitle(side.suite)}: ` : ""}${side.title}`;
     return el(
       "section",
@@ -76,10 +77,10 @@ function wonAndLost(a, { b, scale: [times, places], only }, grid, here) {
       const valueOf = (cell) => (cell.state === "missing" ? grid.missing : cell.value);
       return { task, from, to, gap: Math.round((valueOf(to) - valueOf(from)) * 1e8) / 1e8 };
     });
-  const line = ({ task, from, to, gap }) =>
+  const line = ({ task, from, to, gap }, place) =>
     el(
       "tr",
-      {},
+      { hidden: place >= TASKS_SHOWN },
       taskCell(task, here({ task: task.key, tab: panels.get(grid.family)?.tab })),
       el("td", { class: "gap" }, `${gap > 0 ? "+" : ""}${(gap * times).toFixed(places)}`),
       [from, to].map((cell) => el("td", { class: cell.state }, cell.text)),
@@ -89,9 +90,9 @@ function wonAndLost(a, { b, scale: [times, places], only }, grid, here) {
     const own = gaps.filter(({ gap }) => gap * sign > 0).sort((x, y) => sign * (y.gap - x.gap));
     const title = `${kind} ${counted(own.length, "task")}`;
     const head = [column("Task", "label"), ["Difference", "From", "To"].map((text) => column(text))];
-    const table = scrollingTable(title, "reports", head, own.slice(0, TASKS_SHOWN).map(line));
+    const table = scrollingTable(title, "reports", head, own.map(line));
     function showAll({ target }) {
-      table.querySelector("tbody").append(...own.slice(TASKS_SHOWN).map(line));
+      for (const row of table.querySelectorAll("tr")) row.hidden = false;
       table.focus({ preventScroll: true });
       target.remove();
     }

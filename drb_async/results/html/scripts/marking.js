@@ -40,3 +40,18 @@ function markedArticle(text, task, statements = [], signsFor) {
   }
   return article;
 }
+
+// Passages of a page or a report. Only a line break is stored between two excerpts, so each line stands
+// alone, except for the rows of a table.
+function passages(text, task) {
+  const passage = (lines) => {
+    const node = quoted("blockquote", lines, task, { class: "passage" });
+    const write = (parent, start, end) => parent.append(lines.slice(start, end));
+    renderInline(fill(node), lines, /^\s*(?:#{1,6} |[-*+>] )?/.exec(lines)[0].length, lines.length, write);
+    return node;
+  };
+  return text
+    .split(/(?<!^\|.*)\n|\n(?!\|)/m)
+    .filter((lines) => lines.trim())
+    .map(passage);
+}

@@ -13,10 +13,10 @@ function choice(label, options, chosen, choose) {
 }
 
 // `items` are triples of a text, an address and whether it is the current one.
-const tabs = (label, items) =>
+const tabs = (label, items, kind = "tabs") =>
   el(
     "nav",
-    { class: "tabs", "aria-label": label },
+    { class: kind, "aria-label": label },
     items.map(([text, href, current]) =>
       el("a", { href, "data-control": text, "aria-current": current }, text),
     ),
@@ -28,6 +28,23 @@ function figureCard(title, text, notes, state = "") {
 }
 
 const cellNote = (cell) => (cell.state === "unfinished" ? causeOf(cell.note) : cell.note);
+
+const unfinishedNotice = (cell) =>
+  notice(
+    `This score is unfinished, so it counts in no figure. ${cellNote(cell)}. `,
+    el("a", { href: address("failures") }, "See what to do"),
+    ".",
+  );
+
+const costMark = (text) => el("b", { class: "cost" }, `−${text}`);
+const scoredHeading = (title, score) => el("h2", {}, el("bdi", {}, title), " ", el("span", { class: "score" }, score));
+
+// The criteria that lost the most. Each has its `cost` as text, and a line `about` it.
+function lossCards(losses) {
+  const card = ({ criterion, task, href, about, cost }) =>
+    el("li", {}, costMark(cost), el("div", {}, quoted("a", criterion, task, { href }), note(about)));
+  return el("ol", { class: "losses" }, losses.map(card));
+}
 
 // One agent's figure on one task, which leads to what lies behind it.
 function figureCell(grid, agent, task) {

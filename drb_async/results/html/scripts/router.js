@@ -1,6 +1,13 @@
 // Shows the view that the address names: #view?name=value.
 
-const WRITTEN = { leaderboard: "Leaderboard", failures: "Failures", spending: "Spending" };
+const WRITTEN = {
+  leaderboard: {
+    title: "Leaderboard",
+    show: ({ section }) => document.querySelectorAll("#view-leaderboard > section")[Number(section)]?.scrollIntoView(),
+  },
+  failures: { title: "Failures" },
+  spending: { title: "Spending" },
+};
 // `by` are the parts of the address that a view is built from. Its `show` follows the rest.
 const BUILT = {
   tasks: { build: tasksView, by: ["measure"], under: "tasks" },
@@ -30,7 +37,7 @@ async function route() {
   main.ariaBusy = true;
   try {
     if (isNew) {
-      const view = name in BUILT ? await BUILT[name].build(query) : { title: WRITTEN[name] };
+      const view = name in BUILT ? await BUILT[name].build(query) : WRITTEN[name];
       if (turn !== latest) return;
       display(name, { ...view, identity });
       if (!isSameKind) scrollTo(0, 0);
@@ -55,6 +62,7 @@ function display(name, view) {
   current = { ...view, name };
   const shown = view.content ? built : document.getElementById(`view-${name}`);
   fill(built, view.content);
+  offerSaving(shown);
   for (const part of main.querySelectorAll(":scope > div")) part.hidden = part !== shown;
   for (const link of document.querySelectorAll(".top a")) {
     link.ariaCurrent = link.hash === `#${BUILT[name]?.under ?? name}` ? "page" : null;
