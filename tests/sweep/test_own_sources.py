@@ -121,7 +121,7 @@ def test_a_source_with_text_is_cited_by_id_position_or_url(study):
     rows = [{"article": f"Pay is reviewed in March {marker}.", "sources": sources} for marker in marked]
     assert outcomes(study, *rows) == ["supported"] * 2 + ["contradicted"] * 2 + ["partial"] * 3
     assert not study.web.hits
-    assert "text that came with a report" in (study.out / "leaderboard.md").read_text("utf-8")
+    assert "text came with a report" in (study.out / "leaderboard.md").read_text("utf-8")
 
 
 def test_a_text_belongs_to_its_report_alone(study):

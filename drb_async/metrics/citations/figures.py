@@ -107,7 +107,7 @@ _FACT_FIGURES = {
     "citation_accuracy_paper": _figure(
         "Mean accuracy",
         "accuracy / tasks",
-        "the share of a report's citations that their page supports, if it is readable",
+        "the share of citations to readable pages that are supported",
         "mean",
         heading="Accuracy",
         main=True,
@@ -204,7 +204,7 @@ _AUDIT_FIGURES = {
     "fact_check_mean": _figure(
         "Mean Fact Check",
         "fact_check / tasks",
-        "the share of a report's cited claims that a working link fully supports",
+        "the share of cited claims that their page fully supports",
         "mean",
         heading="Fact Check",
         main=True,
