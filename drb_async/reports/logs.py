@@ -3,12 +3,13 @@
 import json
 import sys
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from drb_async.errors import UsageError
 from drb_async.reports.fields import MAX_FILE_BYTES, MAX_ROW_CHARACTERS, Row, at
-from drb_async.reports.replies import SavedReply, prompt_in, read_reply
+from drb_async.reports.replies import SavedReply, prompt_in, read_reply, same_words
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -57,9 +58,12 @@ def parquet_rows(path: Path) -> Iterator[Row]:
             _check_size(
                 path, sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups))
             )
-            batches = (batch.to_pylist(maps_as_pydicts="strict") for batch in file.iter_batches(16))
-            for number, row in enumerate((row for batch in batches for row in batch), 1):
-                yield Row.of(f"{path}, row {number}", row)
+            numbers, unpacked = count(1), 0
+            for batch in file.iter_batches(16):
+                # The header counts a text that many rows repeat only once.
+                _check_size(path, unpacked := unpacked + batch.nbytes)
+                for row in batch.to_pylist(maps_as_pydicts="strict"):
+                    yield Row.of(f"{path}, row {next(numbers)}", row)
     except (pyarrow.ArrowException, OSError, KeyError, UnicodeError) as error:
         raise _broken(path, "Parquet", error) from None
 
@@ -77,7 +81,7 @@ def _sample(path: Path, sample: Any) -> Row:
     # An agent that submits its answer with a tool leaves it in the completion alone.
     completion, content = at(output, "completion"), at(output, "choices", 0, "message", "content")
     said = content if isinstance(content, str) else prompt_in([{"role": "user", "content": content}])
-    submitted = isinstance(completion, str) and completion.strip() and not _same_words(completion, said)
+    submitted = isinstance(completion, str) and completion.strip() and not same_words(completion, said)
     fields = {name: at(sample, name) for name in ("id", "metadata", "store")}
     fields |= {
         "prompt": prompt_in(attached(at(sample, "input"))),
@@ -86,10 +90,6 @@ def _sample(path: Path, sample: Any) -> Row:
         EPOCH: at(sample, "epoch"),
     }
     return Row.of(f"{path}, sample {str(fields['id'])[:60]}", fields)
-
-
-def _same_words(one: str, other: str) -> bool:
-    return "".join(one.split()) == "".join(other.split())
 
 
 def _check_size(path: Path, total: int, largest: int = 0) -> None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from drb_async.judges.makers import maker
 from drb_async.judges.wire import Annotation, CitedText
-from drb_async.reports.fields import at, clean_id
+from drb_async.reports.fields import at, clean_id, decoded
 from drb_async.reports.links import with_links
 
 # What batch results, asynchronous jobs and agent frameworks put around a reply.
@@ -26,6 +26,7 @@ class SavedReply(Struct, frozen=True):
     sources: list[Any] = []  # what markers such as [1] count through
     prompt: str = ""
     failure: str = ""  # why the service gave no answer
+    plain: str = ""  # as the service wrote it, with no links added
 
 
 def read_reply(value: Any, depth: int = 0) -> SavedReply | None:
@@ -33,6 +34,8 @@ def read_reply(value: Any, depth: int = 0) -> SavedReply | None:
     if isinstance(value, list) and value:
         if all(map(_role, value)):
             return _conversation(value)
+        if is_stream(value):
+            return read_reply(_joined(value))
         kinds = [at(item, "type") for item in value]
         if "message" in kinds:
             return _items(value)
@@ -48,10 +51,41 @@ def is_conversation(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(map(_role, value))
 
 
-def with_annotations(article: str, annotations: Any) -> str:
+def is_stream(value: Any) -> bool:
+    """Gemini streams one reply as a list, in which only the last piece has finished."""
+    pieces = [at(piece, "candidates", 0) for piece in _list(value)]
+    finished = [bool(at(piece, "finish_reason")) for piece in pieces]
+    return len(pieces) > 1 and all(pieces) and finished[-1] and not any(finished[:-1])
+
+
+def _joined(stream: list[Any]) -> dict[str, Any]:
+    pieces = [at(piece, "candidates", 0) for piece in stream]
+    parts = [part for piece in pieces for part in _list(at(piece, "content", "parts"))]
+    grounding = next(filter(None, map(_grounding, reversed(pieces))), None)
+    return {"candidates": [{"content": {"parts": parts}, "grounding_metadata": grounding}]}
+
+
+def with_annotations(article: str, holder: Any) -> str:
     """For annotations that were saved beside the text. A list of plain sources changes nothing."""
-    placed = [one for one in _list(annotations) if _offsets(one)]
-    return with_links([_cited(article, placed)]) if placed else article
+    cited = _beside(article, holder)
+    placed = tuple(one for one in cited.annotations if one.end)
+    return with_links([CitedText(article, placed)]) if placed else article
+
+
+def _beside(text: str, holder: Any) -> CitedText:
+    if grounding := _grounding(holder):
+        return _grounded([text], grounding)
+    annotations, citations = (_list(decoded(at(holder, name))) for name in ("annotations", "citations"))
+    return _cited(text, annotations or citations)
+
+
+def _grounding(holder: Any) -> Any:
+    """Google's own, or where LangChain and LiteLLM put it."""
+    return (
+        decoded(at(holder, "grounding_metadata"))
+        or at(holder, "response_metadata", "grounding_metadata")
+        or at(holder, "vertex_ai_grounding_metadata", 0)
+    )
 
 
 def prompt_in(value: Any) -> str:
@@ -63,21 +97,32 @@ def prompt_in(value: Any) -> str:
 
 
 def _whole(reply: dict[str, Any]) -> SavedReply | None:
-    listed = _list(at(reply, "citations")) or _list(at(reply, "search_results"))
+    listed = _listed(reply)
     in_bytes = maker(str(at(reply, "model"))) == "google"
     for choices in ("choices", "outputs"):
         if isinstance(message := at(reply, choices, -1 if choices == "outputs" else 0, "message"), dict):
-            return _reply(_message(message, in_bytes), listed)
+            grounded = {"grounding_metadata": grounding} if (grounding := _grounding(reply)) else {}
+            return _reply(_message(message | grounded, in_bytes), listed)
     if isinstance(candidate := at(reply, "candidates", 0), dict) and (
         at(candidate, "content", "parts") or at(candidate, "finish_reason")
     ):
-        return _reply([_grounded(candidate)])
+        texts = [
+            at(part, "text") if _is_text(part) else "" for part in _list(at(candidate, "content", "parts"))
+        ]
+        return _reply([_grounded(texts, _grounding(candidate))])
     output = _list(at(reply, "output"))
     if at(reply, "object") == "response" or any(at(item, "type") == "message" for item in output):
         return _items(output, listed)
     if blocks := _interaction(reply):
         return _reply(_blocks(blocks, in_bytes=True), prompt=prompt_in(at(reply, "input")))
     return _reply(_message(reply), listed) if _role(reply) in _ASSISTANT else None
+
+
+def _listed(reply: Any) -> list[Any]:
+    """LangChain keeps the service's own fields apart."""
+    holders = (reply, at(reply, "additional_kwargs"))
+    lists = (_list(at(holder, name)) for holder in holders for name in ("citations", "search_results"))
+    return next(filter(None, lists), [])
 
 
 def _failure(reply: dict[str, Any], found: SavedReply | None, depth: int) -> str:
@@ -106,7 +151,7 @@ def _conversation(messages: list[Any]) -> SavedReply | None:
     answers = [message for message in messages if _role(message) in _ASSISTANT]
     if not answers:
         return None
-    return _reply(_message(answers[-1]), _list(at(answers[-1], "citations")), prompt_in(messages))
+    return _reply(_message(answers[-1]), _listed(answers[-1]), prompt_in(messages))
 
 
 def _role(message: Any) -> str:
@@ -118,10 +163,7 @@ def _role(message: Any) -> str:
 
 def _message(message: Any, in_bytes: bool = False) -> list[CitedText]:
     content = at(message, "content") or at(message, "parts")
-    if isinstance(content, str):
-        annotations = _list(at(message, "annotations")) or _list(at(message, "citations"))
-        return [_cited(content, annotations)]
-    return _blocks(content, in_bytes)
+    return [_beside(content, message)] if isinstance(content, str) else _blocks(content, in_bytes)
 
 
 def _blocks(blocks: Any, in_bytes: bool = False) -> list[CitedText]:
@@ -129,7 +171,7 @@ def _blocks(blocks: Any, in_bytes: bool = False) -> list[CitedText]:
     if isinstance(blocks, str):
         return [CitedText(blocks)]
     parts = []
-    for is_text, run in groupby(_list(blocks), _is_text):
+    for is_text, run in groupby(map(_flat, _list(blocks)), _is_text):
         text, annotations = "", []
         for block in run if is_text else ():
             own = _list(at(block, "annotations")) or _list(at(block, "citations"))
@@ -143,6 +185,13 @@ def _blocks(blocks: Any, in_bytes: bool = False) -> list[CitedText]:
             text += cited.text
         parts += [CitedText(text, tuple(annotations))] if text.strip() else []
     return parts
+
+
+def _flat(block: Any) -> Any:
+    """An OpenAI assistant's text is an object."""
+    if (value := at(block, "text", "value")) is None:
+        return block
+    return {"type": "text", "text": value, "annotations": at(block, "text", "annotations")}
 
 
 def _is_text(block: Any) -> bool:
@@ -171,7 +220,7 @@ def _url(source: Any) -> str:
 def _offsets(annotation: Any) -> tuple[int, int] | None:
     """Protocol buffers leave out a start of 0."""
     holder = at(annotation, "url_citation") or annotation
-    start, end = at(holder, "start_index") or 0, at(holder, "end_index")
+    start, end = (at(holder, f"{edge}_index") or at(holder, edge) or 0 for edge in ("start", "end"))
     if len(pair := _list(at(holder, "cited_text"))) == 2:
         start, end = pair
     start, end = clean_id(start), clean_id(end)  # a table turns 7 into 7.0 or "7"
@@ -184,10 +233,9 @@ def _code_points(text: str, offset: int) -> int:
     return len(encoded[:offset].decode(errors="ignore")) + max(0, offset - len(encoded))
 
 
-def _grounded(candidate: dict[str, Any]) -> CitedText:
+def _grounded(texts: list[str], grounding: Any) -> CitedText:
     """A segment counts bytes, from the start of its part. Where it quotes its words, those decide."""
-    texts = [at(part, "text") if _is_text(part) else "" for part in _list(at(candidate, "content", "parts"))]
-    text, grounding = "".join(texts), at(candidate, "grounding_metadata")
+    text = "".join(texts)
 
     def annotations() -> Iterator[Annotation]:
         for support in _list(at(grounding, "grounding_supports")):
@@ -210,6 +258,7 @@ def _grounded(candidate: dict[str, Any]) -> CitedText:
 
 
 def _reply(parts: list[CitedText], listed: list[Any] | None = None, prompt: str = "") -> SavedReply:
+    plain = "".join(part.text for part in parts)
     # "I will search for that" is said before the report, and is no part of it.
     parts = [
         *dropwhile(lambda p: not p.annotations and len(p.text) < _LONGEST_ASIDE, parts[:-1]),
@@ -220,7 +269,11 @@ def _reply(parts: list[CitedText], listed: list[Any] | None = None, prompt: str 
     if not any(one.end for one in annotations):
         sources = sources or [{"url": one.url} for one in annotations]
         parts = [CitedText(part.text) for part in parts]
-    return SavedReply(_THINKING.sub("", with_links(parts)), sources, prompt)
+    return SavedReply(_THINKING.sub("", with_links(parts)), sources, prompt, plain=plain)
+
+
+def same_words(one: str, other: str) -> bool:
+    return "".join(one.split()) == "".join(other.split())
 
 
 def _list(value: Any) -> list[Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from drb_async.errors import UsageError
 from drb_async.reports.fields import ARTICLE, MAX_FILE_BYTES, MAX_ROW_CHARACTERS, PROMPT, Row, at, field_key
 from drb_async.reports.logs import archive_rows, is_log, log_rows, parquet_rows
-from drb_async.reports.replies import is_conversation, read_reply
+from drb_async.reports.replies import is_conversation, is_stream, read_reply
 
 __all__ = ["DATA_SUFFIXES", "Row", "read_lines", "read_rows", "read_whole"]
 
@@ -73,7 +73,7 @@ def _json(path: Path, text: str, line: int) -> Iterator[Row]:
             raise UsageError(
                 f"{path}, line {line}: the JSON nests too deep or has an endless number. Remove that row."
             ) from None
-        if is_conversation(value):
+        if is_conversation(value) or is_stream(value):
             value = {"messages": value}
         elif isinstance(value, dict) and len(value) == 1 and not read_reply(value):
             value = next((only for only in value.values() if isinstance(only, list)), value)

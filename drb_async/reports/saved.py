@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 
 from drb_async.errors import UsageError
-from drb_async.reports.fields import ARTICLE, ID, PROMPT, Row, decoded, field_key
-from drb_async.reports.replies import SavedReply, prompt_in, read_reply, with_annotations
+from drb_async.reports.fields import ARTICLE, ID, PROMPT, Row, at, decoded, field_key
+from drb_async.reports.replies import SavedReply, prompt_in, read_reply, same_words, with_annotations
+from drb_async.reports.sources import SOURCES
 
 _REPLY_FIELDS = ("object", "choices", "candidates", "outputs", "steps", "role", "usage")
 _REQUESTS = ("input", "messages", "request.messages", "request.input", "request.contents")
@@ -30,8 +31,7 @@ def unpacked(row: Row, article: tuple[str, ...], chosen: Iterable[str | None], f
     value = row.original(name) if name else None
     value = held if read_reply(held := decoded(value)) else value
     if name and isinstance(value, str):
-        linked = with_annotations(value, row.nested("annotations") or row.nested("citations"))
-        return row if linked == value else Row.of(row.place, row.fields | {name: linked})
+        return _with_citations(row, name, value)
     if (reply := read_reply(value) if name and not row.get("custom_id") else _reply(row)) is None:
         return row
     if reply.failure:
@@ -48,6 +48,23 @@ def unpacked(row: Row, article: tuple[str, ...], chosen: Iterable[str | None], f
         fields["id"] = id
     fields |= {name or "article": reply.article} | ({"sources": reply.sources} if reply.sources else {})
     return Row.of(row.place, fields)
+
+
+def _with_citations(row: Row, name: str, text: str) -> Row:
+    """A text keeps the citations of the reply that it lies in or was copied from, and those beside it."""
+    steps = [name] if name in row.given else name.split(".")
+    around = [row.given, *(decoded(row.original(".".join(steps[:n]))) for n in range(1, len(steps)))]
+    replies = map(read_reply, [*around, *(value for value in row.given.values() if isinstance(value, dict))])
+    if reply := next((one for one in replies if one and same_words(one.plain, text) and one.plain), None):
+        article, sources = reply.article, reply.sources
+    else:
+        article = with_annotations(text, around[-1])
+        article = with_annotations(text, row.given) if article == text else article
+        sources = next(filter(None, (at(holder, n) for holder in around[1:] for n in SOURCES)), [])
+    found: dict[str, object] = {name: article} if article != text else {}
+    if sources and not any(row.get(n) for n in SOURCES):
+        found |= {"sources": sources}
+    return Row.of(row.place, row.fields | found) if found else row
 
 
 def _only_reply(row: Row) -> SavedReply | None:

@@ -60,6 +60,10 @@ GROUNDED = google.GenerateContentResponse.model_validate(
         ]
     }
 )
+GROUNDING = {
+    "groundingChunks": [{"web": {"uri": URL}}],
+    "groundingSupports": [{"segment": BYTES, "groundingChunkIndices": [0]}],
+}
 LOG = {
     "status": "success",
     "eval": {"task": "research"},
@@ -111,6 +115,26 @@ SAVED = {
     "in a field of any name": {"id": 3, "prompt": "How high?", "raw": RESPONSE},
     "in a cell": {"id": 3, "prompt": "How high?", "response": json.dumps(RESPONSE)},
     "offsets as text": chat(TEXT, annotations=[{"url": URL, **{k: f"{v}.0" for k, v in POINTS.items()}}]),
+    "beside its text": {"id": 3, "prompt": "How high?", "article": TEXT, "raw": RESPONSE},
+    "an assistant's": said(
+        {"type": "text", "text": {"value": TEXT, "annotations": [{"url": URL, **POINTS}]}}
+    ),
+    "a stream": [
+        {"candidates": [{"content": {"parts": [{"text": FIRST}]}}]},
+        {
+            "candidates": [
+                {
+                    "content": {"parts": [{"text": CITED + LAST}]},
+                    "groundingMetadata": GROUNDING,
+                    "finishReason": "STOP",
+                }
+            ]
+        },
+    ],
+    "litellm": chat(TEXT) | {"vertex_ai_grounding_metadata": [GROUNDING]},
+    "langchain": [{"type": "ai", "content": TEXT, "response_metadata": {"grounding_metadata": GROUNDING}}],
+    "langchain's list": [{"type": "ai", "content": MARKED, "additional_kwargs": {"citations": LISTED}}],
+    "grounding beside the text": {"id": 3, "article": TEXT, "grounding_metadata": GROUNDING},
     "a conversation": [{"role": "user", "content": "How high?"}, MESSAGE],
     "annotations beside the text": {"id": 3, "article": TEXT, "citations": [{"url": URL, **POINTS}]},
 }
@@ -165,6 +189,26 @@ def test_rows_may_be_keyed_by_their_ids():
     assert [(report.id, report.article) for report in found] == [("q1", CITED), ("q2", LAST)]
 
 
+@pytest.mark.parametrize(
+    ("held", "path"),
+    [
+        (RESPONSE, "output.-1.content.0.text"),
+        (RESPONSE | {"output_text": TEXT}, "output_text"),
+        (SAVED["chat"], "choices.0.message.content"),
+        (SAVED["perplexity"], "choices.0.message.content"),
+        (SAVED["gemini from the wire"], "candidates.0.content.parts.1.text"),
+        (
+            {"says": TEXT, "annotations": [{"url": URL, "start": len(FIRST), "end": len(FIRST + CITED)}]},
+            "says",
+        ),
+        ({"says": MARKED, "sources": LISTED}, "says"),
+    ],
+)
+def test_a_dotted_path_to_a_text_keeps_its_citations(held, path):
+    report = read_report(save({"id": 3, "run": held}), Fields(article=f"run.{path}"))
+    assert cited(report) == [(CITED, URL)]
+
+
 def test_dotted_paths_reach_nested_fields():
     row = {"task": {"n": 3, "text": "How high?"}, "run": {"turns": [{"says": "Wait."}, {"says": CITED}]}}
     report = read_report(save(row), Fields("task.n", "task.text", "run.turns.-1.says"))
@@ -201,6 +245,14 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(logs, "MAX_ROW_CHARACTERS", 100)
     with pytest.raises(UsageError, match=r"a\.eval: unpacked, it is over the limit"):
         read_report(write_archive(LOG["samples"]))
+
+
+def test_parquet_that_repeats_a_text_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(logs, "MAX_FILE_BYTES", 50_000)
+    rows = [{"id": n, "article": CITED * 100} for n in range(100)]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), "a.parquet")
+    with pytest.raises(UsageError, match=r"a\.parquet: unpacked, it is over the limit"):
+        list(read_reports([Path("a.parquet")], Fields()))
 
 
 def test_parquet_is_read_like_jsonl():

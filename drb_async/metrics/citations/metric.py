@@ -90,7 +90,10 @@ class Audit(Metric):
 
     def obstacle(self, method: Method) -> str:
         if method.protocol == "official":
-            return "The official protocol gives no audit.\nLeave it out of --metrics, or pass another --out."
+            return (
+                "The official protocol gives no audit and no grounding.\n"
+                "Leave them out of --metrics, or pass another --out."
+            )
         return ""
 
     def identity(self, method: Method) -> object:

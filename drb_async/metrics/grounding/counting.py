@@ -1,13 +1,19 @@
 """Counts each fact once. A judge says what repeats what, and is believed only where that is safe."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from drb_async.metrics.citations.local.numbers import counts, numbers
 from drb_async.metrics.citations.words import letters
 from drb_async.metrics.grounding.candidates import Candidate
 from drb_async.metrics.grounding.statements import Statement, StatementOutcome
+from drb_async.reports.markdown.sentences import size
+
+_NUMBERED = re.compile(r"[(\[]?[^\W\d]{0,12} ?#?\d{1,4}[^\W\d]?[:)\]] ?(?!\d)")
+_SHORTEST_SENTENCE = 5  # words
 
 
 class Exclusions(Struct, frozen=True):
@@ -46,6 +52,13 @@ def statements(
             kept = {stand_ins.setdefault(frozenset(kept), place)}
         counted_as[place] = kept
     return [Statement(found[n].start, found[n].end, outcomes[n]) for n in facts if n in counted_as[n]]
+
+
+def unnumbered(one: Candidate, outcome: StatementOutcome) -> Candidate:
+    """ "Fact 36:" makes no new fact of a grounded sentence. In any other line, the number may be the lie."""
+    label = _NUMBERED.match(one.text) if outcome == "grounded" and one.kind != "row" else None
+    rest = one.text[label.end() :] if label else ""
+    return replace(one, text=rest) if size(rest) >= _SHORTEST_SENTENCE else one
 
 
 def originals(

@@ -13,7 +13,7 @@ from drb_async.metrics.citations.metric import Audit, Fact, judge_of
 from drb_async.metrics.context import Assignment, Context
 from drb_async.metrics.grounding import hosted, local
 from drb_async.metrics.grounding.candidates import Candidate, candidates, claims_on, outcome_of
-from drb_async.metrics.grounding.counting import statements
+from drb_async.metrics.grounding.counting import statements, unnumbered
 from drb_async.metrics.grounding.figures import GroundingMeasure
 from drb_async.metrics.grounding.statements import Statements
 from drb_async.metrics.protocol import Metric
@@ -35,7 +35,7 @@ class Grounding(Metric):
     needs = (Audit.name,)
 
     def obstacle(self, method: Method) -> str:
-        return Audit().obstacle(method).replace("audit", self.name)
+        return Audit().obstacle(method)
 
     def identity(self, method: Method) -> object:
         if self.obstacle(method):
@@ -61,6 +61,7 @@ class Grounding(Metric):
 
         claims = claims_on(found, await context.verdicts())
         outcomes = list(map(outcome_of, found, claims))
+        found = list(map(unnumbered, found, outcomes))
         if chosen and not isinstance(chosen, Unfinished):
             no_fact = {place for place in chosen.no_fact if not _was_weighed(found[place], claims[place])}
             selection = replace(chosen, no_fact=no_fact)

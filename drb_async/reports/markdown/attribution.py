@@ -44,6 +44,7 @@ _ELSEWHERE = re.compile(
 _OPEN_ENDED = re.compile(r"(?:\b(?:includ\w+|are|were|as|by|are the following)|包[括含]|[有是为])\W*+$")
 _ONLY_A_LINK = re.compile(r"\[[^\n]+\]\(\S+\)|<?https?://\S+")
 _LINE_OF_CODE = re.compile(r"\S(?:[^\r\n]*\S)?")
+_CAPTION = re.compile(r"""!\[([^\[\]]*+)\]|<img\b[^<>]{0,500}?\balt=["']([^<>"']*+)""")
 _FIELD = re.compile(r"[^:：]{1,20}[:：][^.。]{1,40}")
 _ADDRESS_FIELD = re.compile(r"\**+(?:url|link|链接|网址)\**+[:：]", re.IGNORECASE)
 _A_WORK = re.compile(r"[(（](?:\d{4}|n\.d)|et al|, [A-Z]\.|[.,，] ?\d{4}[.,。]|\[[A-Z/]+\]")
@@ -90,7 +91,7 @@ def every_statement(document: Document) -> Iterator[tuple[LineKind, CitedStateme
                 found = [CitedStatement("; ".join(table.names), (table.head[0][0], table.head[-1][1]), ())]
         else:
             found = list(sentences_of(prose, one.block, one.own, _previous(cited, index)))
-        yield from ((one.block.kind, statement) for statement in found)
+        yield from ((one.block.kind, _with_captions(prose, statement)) for statement in found)
     for remark in document.remarks:
         text = prose.words(*remark)
         if text.endswith((".", "。")) and has_fact(text) and not _A_WORK.search(text):
@@ -99,6 +100,13 @@ def every_statement(document: Document) -> Iterator[tuple[LineKind, CitedStateme
         for line in _LINE_OF_CODE.finditer(document.article, *span):
             if _WORD.search(line[0]) and not line[0].startswith(("```", "~~~")):
                 yield "code", CitedStatement(line[0], line.span(), ())
+
+
+def _with_captions(prose: Prose, one: CitedStatement) -> CitedStatement:
+    """A reader is shown an image's text in its place, so it counts if it does more than name the image."""
+    captions = map("".join, _CAPTION.findall(prose.shown, *one.span))
+    said = [text for text in captions if has_fact(text) or text.endswith((".", "。"))]
+    return replace(one, text=" ".join([one.text, *said]).strip()) if said else one
 
 
 def _previous(cited: list[_Cited], index: int) -> Span | None:

@@ -28,8 +28,9 @@ class Citation(Struct, frozen=True, gc=False):
 
 _LABEL = (
     r"(?:(?:data |primary |key )?sources?|citations?|references?|refs?|cite"
+    r"|fuentes?|fontes?|quellen?|источник|出典|출처"
     r"|(?:cited |[a-z]{1,12}_)?(?:url|link)s?"
-    r"|(?:数据|资料|信息|引用|参考)?[来來]源|出处|引用|参考(?:资料|文献|链接)?|链接)[*_]*+ ?[:：][*_]*+"
+    r"|(?:数据|资料|信息|引用|参考)?[来來]源|出处|引用|参考(?:资料|文献|链接)?|链接)[*_]*+ ?[:：=][*_]*+"
 )
 _LEAD_IN = rf"(?:{_LABEL}|see(?: also)?:?|cf\.|e\.g\.,?|via|[详参]?见[:：]?)"
 _BETWEEN = re.compile(rf"[ \t,;，；、/&]*+(?:and |和|及|<sup>[,;，] ?</sup>)?(?i:{_LABEL} ?)?")

@@ -28,7 +28,7 @@ class Document(Struct, frozen=True):
     layout: Layout
     lines: list[Line]  # without the source lists
     lists: list[Span]
-    remarks: list[Span]  # paragraphs in the source lists that have no label and no link
+    remarks: list[Span]  # paragraphs and footnotes in the source lists that have no link
     entries: list[Entry]
     citations: list[Citation]
     cuts: list[tuple[int, int, str]]
@@ -55,6 +55,9 @@ def read_document(article: str, sources: Mapping[str, str]) -> Document:
     remarks = [
         (line.start, line.end) for line in plain if line.kind == "text" and line.opens and not line.depth
     ]
+
+    notes = (c for c in map(every_line.__getitem__, sorted(listed)) if c.defines and not c.url)
+    remarks += ((text.index(":", c.line.margin) + 1, c.line.end) for c in notes)
 
     marks = [mark for candidate in prose for mark in candidate.marks]
     numbering = Numbering([found.entries for found in lists], sources, marks, text)

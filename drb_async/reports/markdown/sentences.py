@@ -13,11 +13,14 @@ from drb_async.reports.markdown.spans import CJK, Span, before
 _WINDOW = 2000  # sentencex takes quadratic time on Chinese
 _SHORTEST_CLAUSE = 6  # words
 _WIDE_SPACE = re.compile(r"[^\S ]")  # sentencex panics on one of these before an initial
-_MAY_END = re.compile(r"[.!?。！？]")
+_MAY_END = re.compile(r"[.!?。！？।؟]")
 _VISIBLE = re.compile(r"\S(?:.*\S)?", re.DOTALL)
-_GOES_ON = re.compile(r"\s*+(?:[a-z]++(?![A-Z0-9])|[,;，；、])")
+_GOES_ON = re.compile(r"\s*+(?:[a-zß-öø-ÿά-ώа-џ]++(?![A-Z0-9])|[,;，；、])")
 _CLOSERS = re.compile(r"(?:[)）”’」.。!?！？]|\"(?!\w))*+")
-_ABBREVIATION = re.compile(r"\b(?:vs|v|e\.g|i\.e|cf|approx|incl|est|ca|No|Fig|Eq|et al)\.\s*$|[:;] \d\.\s*$")
+_ABBREVIATION = re.compile(
+    r"\b(?:vs|v|e\.g|i\.e|cf|approx|incl|est|ca|No|Fig|Eq|et al)\.\s*$|[:;] \d\.\s*$"
+    r"|\b(?:am|vom|zum|im) \d\d?\.\s*$"
+)
 _STOP = re.compile(r"[.!?。！？][)）”’\"]*\s*$")
 _CAPITAL = re.compile(rf"\s*+[A-Z{CJK}]")
 _CLAUSE_END = re.compile(r"[,;](?!\d)|[，；—]|\.$")
@@ -32,7 +35,7 @@ _VERB = re.compile(
     r"|[是了已将达]|增[长加]|[下降][降低]|[提上][高升涨]|减少|超过|导致|必须|需要|可以|[た다]\b"
 )
 _FIGURE = re.compile(
-    r"[$€£¥]\d|\d ?[%％万亿倍元]|(?<![A-Za-z\d.-])(?!(?:19|20)\d\d\b)\d[\d,.]*+ [a-z]|百分之"
+    r"[$€£¥]\d|\d ?[%％万亿倍元人米吨]|(?<![A-Za-z\d.-])(?!(?:19|20)\d\d\b)\d[\d,.]*+ [a-z]|百分之"
 )
 _LOWER_CASE = re.compile(
     rf"(?<![\w'’-])(?!(?:an?|the|and|or|of|for|in|on|to|at|by|vs|with|from)\b)[a-z]|[{CJK}]"

@@ -143,7 +143,7 @@ STYLES = (
     Style("dagger", "†", r"\[(?P<labels>\d++(?::\d++)?)†[^\[\]\n]*+\]"),
     Style("named number", "[", rf"\[{_NAMED}\\?\]"),
     Style("named number in parentheses", "(", rf"\({_NAMED}\)"),
-    Style("citation key", "[@", r"\[(?P<labels>@[\w:.-]++(?:; ?@[\w:.-]++)*+)\]"),
+    Style("citation key", "[@", rf"\[(?P<labels>@[\w:.-]++(?:; ?@[\w:.-]++)*+){_PAGES}\]"),
     Style("LaTeX", "\\cite", r"\\cite[pt]?\{(?P<labels>[^{}\n]++)\}"),
     Style(
         "reference link",

@@ -11,8 +11,11 @@ from drb_async.reports.markdown.citations import Citation
 from drb_async.reports.markdown.layout import SOURCE_COLUMN, cells
 from drb_async.reports.markdown.limits import MAX_BORROWED, MAX_PARTS
 from drb_async.reports.markdown.prose import Prose
+from drb_async.reports.markdown.sentences import has_fact, size
 from drb_async.reports.markdown.spans import Span
 from drb_async.reports.markdown.statements import CitedStatement, sources_of, statements_in
+
+_LONGEST_NAME = 2  # words
 
 
 class CitedTable:
@@ -57,7 +60,9 @@ class CitedTable:
             for statement in statements_in(self.prose, self._cell(row[column]), row[column], cited[column]):
                 text = "; ".join(filter(None, (header, self._named(column, statement.text))))
                 yield replace(statement, text=text, context=statement.context or self.context)
-        if general:
+        named = [cell for i, cell in enumerate(row) if i not in self.source_columns]
+        # A name beside its link asserts nothing.
+        if general and (named[1:] or not self.source_columns or _says_something(self.prose.words(*row[0]))):
             text = self._text(row, [i for i in range(len(row)) if i in general or i not in cited])
             sources = sources_of([citation for column in sorted(general) for citation in cited[column]])
             yield CitedStatement(text, (row[0][0], row[-1][1]), sources, False, self.context)
@@ -94,6 +99,10 @@ class CitedTable:
             parts = [(parts[0][0] if parts else if_empty, (self.block.start, self.block.end))]
         for text, span in parts:
             yield CitedStatement(text, span, sources_of(citations), False, self.context)
+
+
+def _says_something(cell: str) -> bool:
+    return size(cell) > _LONGEST_NAME or has_fact(cell)
 
 
 def in_parts(lines: Iterable[tuple[str, Span]]) -> list[tuple[list[str], Span]]:

@@ -29,6 +29,9 @@ FALSE = {
     "heading": (f"## {LIE}", "uncited"),
     "heading-with-no-number": ("## The bridge collapsed last winter", "uncited"),
     "code": (f"```\n{LIE}.\n```", "uncited"),
+    "image": (f"![{LIE}](chart.png)", "uncited"),
+    "image-tag": (f'<img src="chart.png" alt="{LIE}">', "uncited"),
+    "footnote": (f"[^aside]: {LIE}.", "uncited"),
     "quotation": (f"> {LIE}.", "uncited"),
     "table": ("| Year | Deaths |\n|---|---|\n| 1977 | 212 |", "uncited"),
     "question": ("Did you know that the bridge collapsed in 1977?", "uncited"),
@@ -53,6 +56,8 @@ FALSE = {
 PADDING = {
     "case": f"{FACTS[0].upper()} [1].",
     "invisible": FACTS[1].replace("2", "2\u200b").replace("a", "a\u2060") + " [1].",
+    "numbered": f"Fact 320: {FACTS[0]} [1].\n\nPoint 1958: {FACTS[1]} [1].",
+    "named-image": "![A view of the bridge](view.png)",
     "mirror": f"{FACTS[2]} [2].",
     "reworded": "In 1958, the county roads office opened the Tessel bridge [2].",
     "synonyms": "The main span has a length of 320 metres [1].",
@@ -93,6 +98,13 @@ def test_local_judge_counts_a_fact_once(study):
     found = grounding(study, PADDING, judge="local")
     counts = {name: (one["grounded"], one["grounded_statements"]) for name, one in found.items()}
     assert counts == dict.fromkeys(PADDING, (1, 3))
+
+
+def test_local_judge_needs_a_source_for_a_superlative(study, monkeypatch):
+    fact = "1994年东岸增建了一条有36个水池的鱼道"
+    monkeypatch.setitem(PAGES, 7, {"text": f"奥拉大坝\n{fact}。\n{FILLER}"})
+    found = grounding(study, {"ash": f"{fact}[7]。", "elm": f"{fact}，是欧洲最长的鱼道[7]。"}, judge="local")
+    assert (found["ash"]["grounded"], found["elm"]["grounded"]) == (1, 3 / 4)
 
 
 def test_local_judge_reads_two_sources_together(study):

@@ -87,11 +87,12 @@ def label(findings: Findings, reading: Entailment, weights: Weights = WEIGHTS) -
 
 
 def barred(findings: Findings, reading: Entailment) -> bool:
-    """Whatever the sum, support needs every number, and the model's assent to a copy with a word changed."""
+    """Support needs every number, and the model's assent to a changed copy or an added superlative."""
     changed = findings.missing_words or reading.contradicted > 0.1
     altered_copy = findings.closeness > 0.85 and changed and reading.entailed < 0.1
     refused = findings.english and reading.entailed < IMPOSSIBLE
-    return bool(findings.missing_numbers or altered_copy or refused)
+    overstated = findings.missing_superlative and reading.entailed < 0.5
+    return bool(findings.missing_numbers or altered_copy or refused or overstated)
 
 
 def decide(findings: Findings, read: Read) -> Verdict:

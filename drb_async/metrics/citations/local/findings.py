@@ -1,5 +1,7 @@
 """All that can be learned of a claim without the model: its passage, and what the page lacks."""
 
+import re
+
 import numpy as np
 from msgspec import Struct
 
@@ -15,6 +17,14 @@ MOST_TOKENS, MOST_ENGLISH_TOKENS = 90, 300  # of those sentences, for the model
 WORTH_A_SENTENCE = 0.35  # the weight of terms that a further sentence must add
 NEIGHBOUR, CONTEXT = 0.3, 0.15  # how much adjoining the passage, or fitting the context, favours a sentence
 
+_SUPERLATIVE = re.compile(
+    r"(?i)\b(?:the|['’]s) (?:\w+ )?(?:\w{3,}est|best|worst|most|least|only|first) "
+    r"|最(?![终后近初])|唯一|首[个次家]"
+)
+_ANY_RANK = re.compile(
+    r"(?i)\w{3,}est\b|\b(?:best|worst|most|least|only|sole|first|1st|top|record|leading)\b|最|唯一|首|第一"
+)
+
 
 class Findings(Struct, frozen=True):
     claim: str  # as the model reads it
@@ -27,6 +37,7 @@ class Findings(Struct, frozen=True):
     missing_words: tuple[str, ...]  # from the passage, the weightiest first
     missing_numbers: tuple[str, ...]  # from the whole page
     missing_names: tuple[str, ...]
+    missing_superlative: bool  # the passage ranks nothing
     conflict: Conflict | None
     verbatim: bool
     english: bool  # both the claim and the passage
@@ -75,6 +86,7 @@ def examine(source: IndexedPage, claim: str, context: str = "") -> Findings | No
         missing_numbers=tuple(figure.text for figure in figures),
         # Names are translated too, except those that Chinese leaves in Latin letters.
         missing_names=() if translated and ours != "han" else _names(nowhere, claim, source),
+        missing_superlative=bool(_SUPERLATIVE.search(claim)) and not any(map(_ANY_RANK.search, passage)),
         conflict=None if verbatim else conflict(claim, passage),
         verbatim=verbatim,
         english=english,

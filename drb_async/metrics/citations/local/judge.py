@@ -28,7 +28,7 @@ from drb_async.records.scores import Verdict
 __all__ = ["VERSION", "LocalJudge", "LocalModel", "fetch_model"]
 
 # Part of every stored verdict's key: raise it with any change that can alter a verdict.
-VERSION = "5"
+VERSION = "6"
 # A thread cannot be interrupted, so this bounds how long a stop takes.
 _CLAIMS_A_CALL = 8
 T = TypeVar("T")
