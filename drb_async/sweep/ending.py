@@ -72,7 +72,8 @@ def list_ending(
     """For a command that buys a list of like things: verdicts on labels, or reports."""
     money = f"; {hub.ledger.spending}, of a budget of ${hub.ledger.cap / MICRO:,.2f}" if capped else ""
     if not failures:
-        return Ending(COMPLETE, f"Complete: {total:,} {things}{money}.")
+        noun = things.removesuffix("s") if total == 1 else things
+        return Ending(COMPLETE, f"Complete: {total:,} {noun}{money}.")
     stop = stop_of(hub)
     status = STATUS.get(stop.cause, UNFINISHED) if stop else UNFINISHED
     if stop and status == BAD_USAGE:
