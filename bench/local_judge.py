@@ -18,14 +18,14 @@ import numpy as np
 from drb_async.judges.entailment.download import fetch_model
 from drb_async.judges.entailment.model import Entailment, Reader
 from drb_async.metrics.citations.local import decision
-from drb_async.metrics.citations.local.findings import Findings, examine
+from drb_async.metrics.citations.local.features import Features, examine
 from drb_async.metrics.citations.local.lexicon import Lexicon
 from drb_async.metrics.citations.local.source import IndexedPage
 
 # Each set's weight in the fit. WiCE is most like the real job, with whole pages; ExpertQA is held out.
 SETS = {"wice": 3.0, "citecheck": 1.0, "factcheck-bench": 1.0, "expertqa": 0.0}
 FOLDS, REPEATS = 5, 10
-Case = tuple[Findings, Entailment]
+Case = tuple[Features, Entailment]
 
 
 def labelled(path: Path) -> list[dict[str, str]]:
@@ -36,14 +36,14 @@ def labelled(path: Path) -> list[dict[str, str]]:
 
 
 def fit(cases: list[Case], truth: np.ndarray, shares: np.ndarray) -> decision.Weights:
-    english = np.array([findings.english for findings, _ in cases])
+    english = np.array([features.english for features, _ in cases])
     return {key: regression(cases, truth, shares * (english == key)) for key in (True, False)}
 
 
 def regression(cases: list[Case], truth: np.ndarray, shares: np.ndarray) -> tuple[float, ...]:
     """Logistic regression by Newton's method, over the cases that the sum decides."""
     x = np.array([decision.signals(*case) for case in cases], float)
-    shares = shares * [not (decision.ruling(*case) or decision.barred(*case)) for case in cases]
+    shares = shares * [not (decision.label_by_rule(*case) or decision.vetoed(*case)) for case in cases]
     weights, ridge = np.zeros(x.shape[1]), 1e-4 * np.eye(x.shape[1])
     for _ in range(20):
         p = 1 / (1 + np.exp(-x @ weights))
@@ -87,9 +87,9 @@ def main(data: Path, readings: shelve.Shelf[Entailment], threads: int) -> None:
             time.time(),
         )
         for row in rows:
-            findings = examine(IndexedPage(lexicon, row["source"]), row["claim"])
-            assert findings, f"{name}: no words in {row['claim']!r}"
-            cases.append((findings, decision.consult(findings, read)))
+            features = examine(IndexedPage(lexicon, row["source"]), row["claim"])
+            assert features, f"{name}: no words in {row['claim']!r}"
+            cases.append((features, decision.consult(features, read)))
             answers.append(row["label"] == "supported")
             names.append(name)
         print(

@@ -12,12 +12,12 @@ from tempfile import TemporaryDirectory
 import anyio
 
 from drb_async.api.running import report_source
-from drb_async.benchmarks import Progress as Downloading
+from drb_async.benchmarks import OnDownload
 from drb_async.config import deadline_seconds
 from drb_async.errors import Unfinished, UsageError
 from drb_async.hub.hub import Hub, open_hub
+from drb_async.judges.checkup import Checkup, Diagnosis
 from drb_async.judges.providers import provider_of
-from drb_async.judges.trial import Checkup, Diagnosis
 from drb_async.records.calls import MICRO, Job
 from drb_async.records.identity import page_url
 from drb_async.records.pages import Link
@@ -39,7 +39,7 @@ _REPORTS, _PAGES = 20, 4  # the most reports that are searched for pages, and th
 
 
 async def examine(
-    settings: Settings, trial: Checkup, on_download: Downloading | None = None
+    settings: Settings, checkup: Checkup, on_download: OnDownload | None = None
 ) -> AsyncIterator[Diagnosis]:
     settings, urls = with_example(settings), []
     with file.scratch_copy(settings.out) as db, file.transaction(db):
@@ -59,11 +59,11 @@ async def examine(
     for finding in found:
         yield finding
     if methods.following_citations() and not settings.offline:
-        for finding in await _fetchers(methods.fetching(settings), urls, trial):
+        for finding in await _fetchers(methods.fetching(settings), urls, checkup):
             yield finding
     for model in methods.models():
         try:
-            async for finding in _judge(model, methods, settings, trial):
+            async for finding in _judge(model, methods, settings, checkup):
                 yield finding
         except UsageError as error:
             if str(error) not in (finding.text for finding in found):
@@ -71,7 +71,7 @@ async def examine(
 
 
 async def _judge(
-    model: Model, methods: Methods, settings: Settings, trial: Checkup
+    model: Model, methods: Methods, settings: Settings, checkup: Checkup
 ) -> AsyncIterator[Diagnosis]:
     if model == LOCAL:
         await fetch_local_model(settings)
@@ -83,7 +83,7 @@ async def _judge(
     cache = any(m.judge == model and families[name].shares_prefix(m) for name, m in methods.of.items())
     patience = deadline_seconds(settings.deadline) if settings.deadline else BATCH_SECONDS
     batch_seconds = patience * settings.wait if settings.tier == "batch" else None
-    async for finding in trial.judge(provider, cache=cache, batch_seconds=batch_seconds):
+    async for finding in checkup.judge(provider, cache=cache, batch_seconds=batch_seconds):
         yield finding
 
 
@@ -96,7 +96,7 @@ def _unread_pages(db: Connection, settings: Settings) -> list[str]:
     return list(dict.fromkeys([*by_host.values(), *unread]))[:_PAGES]
 
 
-async def _fetchers(settings: Settings, urls: list[str], trial: Checkup) -> list[Diagnosis]:
+async def _fetchers(settings: Settings, urls: list[str], checkup: Checkup) -> list[Diagnosis]:
     try:
         setup.check_settings(settings)
     except UsageError as error:
@@ -106,9 +106,8 @@ async def _fetchers(settings: Settings, urls: list[str], trial: Checkup) -> list
             Diagnosis("fetcher", "note", "not tried, since no cited page was found that is still to fetch")
         ]
     ways = {}
-    if setup.uses_jina(
-        settings
-    ):  # under this protocol `auto` starts with Jina, and keeps private pages from it
+    if setup.uses_jina(settings):
+        # Under this protocol `auto` starts with Jina, and keeps private pages from it.
         ways["jina"] = dataclasses.replace(settings, protocol="official")
     if settings.fetcher in ("auto", "direct") and not setup.reads_with_jina(settings):
         ways["direct"] = dataclasses.replace(settings, fetcher="direct")
@@ -118,10 +117,10 @@ async def _fetchers(settings: Settings, urls: list[str], trial: Checkup) -> list
                 settings, fetcher="browser", chromium=Path(setup.chromium(settings))
             )
     with TemporaryDirectory() as folder:
-        budget = min(trial.cap - trial.spent, CAP // 3) / MICRO
+        budget = min(checkup.cap - checkup.spent, CAP // 3) / MICRO
         async with open_hub(dataclasses.replace(settings, out=Path(folder), budget=budget)) as hub:
             found = [await _fetcher(hub, name, way, urls) for name, way in ways.items()]
-            trial.spent += hub.ledger.spending.total
+            checkup.spent += hub.ledger.spending.total
     return found
 
 

@@ -15,8 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from drb_async.api.loop import OnStep, Step, Watch, refuse_batches
-from drb_async.benchmarks import Progress as Downloading
-from drb_async.benchmarks import checkout_of, read_task_file
+from drb_async.benchmarks import OnDownload, checkout_of, read_task_file
 from drb_async.config import load_settings
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.generation import calling, files
@@ -115,7 +114,7 @@ def _writer(options: Mapping[str, Any], settings: Settings) -> Model | calling.A
 
 
 def _chosen_tasks(
-    db: Connection, settings: Settings, on_download: Downloading
+    db: Connection, settings: Settings, on_download: OnDownload
 ) -> tuple[tuple[str, str], list[Task]]:
     """The --out remembers where they came from, so that `run` needs no option to know them."""
     keep_apart(db, settings)
@@ -143,9 +142,7 @@ def _depths(text: str) -> list[int]:
 
 class Generated(Struct, frozen=True):
     ending: Ending
-    folder: (
-        Path | None
-    )  # where the reports are: the assignment's once it is complete; None if no task is whole
+    folder: Path | None  # where the reports are; None if no task is whole
     tasks: int  # that every agent has answered there
     source: tuple[str, str]  # the option that gives the tasks, and its value
 
@@ -153,7 +150,7 @@ class Generated(Struct, frozen=True):
 async def generate(
     assignment: Assignment,
     on_start: Callable[[str], None],
-    on_download: Downloading,
+    on_download: OnDownload,
     on_step: OnStep,
     watch: Watch,
 ) -> Generated:

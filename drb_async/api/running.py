@@ -8,7 +8,7 @@ from typing import Any
 import anyio.to_thread
 from msgspec.structs import replace
 
-from drb_async.benchmarks import Progress as Downloading
+from drb_async.benchmarks import OnDownload
 from drb_async.cluster import parse_cluster
 from drb_async.metrics.registry import find
 from drb_async.reports.files import Fields, default_paths, find_agents, read_reports, reports_from_memory
@@ -32,7 +32,7 @@ InMemory = Mapping[str, Rows] | Rows
 
 @asynccontextmanager
 async def start(
-    settings: Settings, reports: InMemory | None = None, on_download: Downloading | None = None
+    settings: Settings, reports: InMemory | None = None, on_download: OnDownload | None = None
 ) -> AsyncIterator[Sweep]:
     """Checks and stores the input. Nothing is spent until `finish`."""
     settings = with_example(settings)
@@ -70,7 +70,7 @@ async def _in_this_process(sweep: Sweep) -> AsyncIterator[Callable[[Work], Await
 
 
 def preflight(
-    settings: Settings, reports: InMemory | None = None, on_download: Downloading | None = None
+    settings: Settings, reports: InMemory | None = None, on_download: OnDownload | None = None
 ) -> Plan:
     """Takes the input into a copy of the run, so `settings.out` stays as it is."""
     from drb_async.results.power import power  # numpy would delay a run's first call

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from drb_async.benchmarks.checklists import BY_SUITE
-from drb_async.benchmarks.download import Progress, cached
+from drb_async.benchmarks.download import OnDownload, cached
 from drb_async.benchmarks.drb import DRB
 from drb_async.benchmarks.protocol import Benchmark
 from drb_async.errors import UsageError
@@ -22,7 +22,7 @@ __all__ = [
     "BENCHMARKS",
     "DRB",
     "Checkout",
-    "Progress",
+    "OnDownload",
     "checkout_of",
     "choice_of",
     "chosen",
@@ -96,7 +96,7 @@ def chosen(db: Connection, settings: Settings) -> list[Choice]:
     return [(by_name[name], Path(folder) if folder else None) for name, folder in folders.items()]
 
 
-def find(choice: Choice, *, download: bool, on_progress: Progress | None = None) -> Checkout | None:
+def find(choice: Choice, *, download: bool, on_download: OnDownload | None = None) -> Checkout | None:
     """The chosen folder, else the current one, else the cache. None if only a download would do."""
     benchmark, given = choice
     for folder in filter(None, (given, Path())):
@@ -104,16 +104,16 @@ def find(choice: Choice, *, download: bool, on_progress: Progress | None = None)
             return Checkout(benchmark, folder)
     way_out = f"Try again, or clone {benchmark.home} at commit {benchmark.revision[:7]}"
     way_out += " and pass --benchmark FOLDER."
-    cache = cached(benchmark, way_out, download=download, on_progress=on_progress)
+    cache = cached(benchmark, way_out, download=download, on_download=on_download)
     return Checkout(benchmark, cache) if cache else None
 
 
 def checkout_of(
-    db: Connection, settings: Settings, benchmark: Benchmark | None, on_progress: Progress | None
+    db: Connection, settings: Settings, benchmark: Benchmark | None, on_download: OnDownload | None
 ) -> Checkout:
     """That benchmark's, or else the latest one's. It is downloaded if need be."""
     choices = (choice for choice in chosen(db, settings) if benchmark in (None, choice[0]))
-    found = find(next(choices, (benchmark or DRB, None)), download=True, on_progress=on_progress)
+    found = find(next(choices, (benchmark or DRB, None)), download=True, on_download=on_download)
     assert found
     return found
 

@@ -10,10 +10,10 @@ from drb_async.errors import UsageError
 
 _MAX_BYTES = 100_000_000
 
-Progress = Callable[[str, int, int | None], None]  # a file, its bytes so far, and its size if known
+OnDownload = Callable[[str, int, int | None], None]  # a file, its bytes so far, and its size if known
 
 
-def cached(pinned: Pinned, way_out: str, *, download: bool, on_progress: Progress | None) -> Path | None:
+def cached(pinned: Pinned, way_out: str, *, download: bool, on_download: OnDownload | None) -> Path | None:
     """In `way_out`, "{}" stands for the folder in the cache."""
     cache = cache_folder() / pinned.revision
     if all((cache / name).is_file() for name in pinned.files):
@@ -21,7 +21,7 @@ def cached(pinned: Pinned, way_out: str, *, download: bool, on_progress: Progres
     if not download:
         return None
     try:
-        _download(pinned, cache, on_progress)
+        _download(pinned, cache, on_download)
     except (OSError, UsageError) as error:
         cause = f"{cache}: cannot be written ({error.strerror})." if isinstance(error, OSError) else error
         raise UsageError(f"{cause}\n{way_out.format(cache)}") from None
@@ -34,13 +34,13 @@ def cache_folder() -> Path:
     return user_cache_path("drb-async", appauthor=False) / "benchmark"
 
 
-def _download(pinned: Pinned, cache: Path, on_progress: Progress | None) -> None:
+def _download(pinned: Pinned, cache: Path, on_download: OnDownload | None) -> None:
     mirror = os.environ.get("DRB_BENCHMARK_URL", "").rstrip("/")
     cache.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache.parent, prefix="partial-") as scratch:
         fresh = Path(scratch)
         for name in pinned.files:
-            _fetch(f"{mirror}/{name}" if mirror else pinned.url(name), name, fresh / name, on_progress)
+            _fetch(f"{mirror}/{name}" if mirror else pinned.url(name), name, fresh / name, on_download)
         try:
             pinned.check(fresh)
         except UsageError as error:
@@ -53,7 +53,7 @@ def _download(pinned: Pinned, cache: Path, on_progress: Progress | None) -> None
             (fresh / name).replace(cache / name)
 
 
-def _fetch(url: str, name: str, target: Path, on_progress: Progress | None) -> None:
+def _fetch(url: str, name: str, target: Path, on_download: OnDownload | None) -> None:
     import httpx2
 
     def failure(cause: str) -> UsageError:
@@ -69,8 +69,8 @@ def _fetch(url: str, name: str, target: Path, on_progress: Progress | None) -> N
                 file.write(chunk)
                 if file.tell() > _MAX_BYTES:
                     raise failure(f"it is over {_MAX_BYTES:,} bytes")
-                if on_progress:
-                    on_progress(name, reply.num_bytes_downloaded, int(length) if length.isdecimal() else None)
+                if on_download:
+                    on_download(name, reply.num_bytes_downloaded, int(length) if length.isdecimal() else None)
             file.flush()
             os.fsync(file.fileno())
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:

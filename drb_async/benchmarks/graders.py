@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from drb_async.benchmarks.checklists import DRACO, DRB2
-from drb_async.benchmarks.download import Progress, cached
+from drb_async.benchmarks.download import OnDownload, cached
 from drb_async.benchmarks.source import checked_template, parsed, plain_string
 from drb_async.errors import UsageError
 
@@ -36,10 +36,10 @@ class Grader:
     def check(self, folder: Path) -> None:
         self.read(folder / self.file)
 
-    def prompt(self, on_progress: Progress | None) -> GraderPrompt:
+    def prompt(self, on_download: OnDownload | None) -> GraderPrompt:
         """Never from a user's copy, which may be of another commit."""
         way_out = f"Try again, pass --protocol fast, or save {self.url(self.file)} as {{}}/{self.file}."
-        folder = cached(self, way_out, download=True, on_progress=on_progress)
+        folder = cached(self, way_out, download=True, on_download=on_download)
         assert folder
         return self.read(folder / self.file)
 

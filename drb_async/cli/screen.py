@@ -12,7 +12,7 @@ import msgspec
 from rich.console import Console
 from rich.text import Text
 
-from drb_async.benchmarks import Progress as Downloading
+from drb_async.benchmarks import OnDownload
 from drb_async.cli.layout import table_lines, wrapped
 from drb_async.cli.parser import PROGRAM
 from drb_async.results.display import Table
@@ -104,7 +104,7 @@ def warnings_shown() -> Iterator[None]:
 
 
 @contextmanager
-def download_bar() -> Iterator[Downloading]:
+def download_bar() -> Iterator[OnDownload]:
     """Draws nothing unless a download starts."""
     from rich.progress import BarColumn, DownloadColumn, Progress
 
@@ -112,7 +112,7 @@ def download_bar() -> Iterator[Downloading]:
 
     def advance(name: str, done: int, size: int | None) -> None:
         if not bar.tasks:
-            say("Downloading DeepResearch Bench's tasks, once.")
+            say("Downloading the benchmark's files, once.")
             bar.start()
             bar.add_task("")
         bar.update(bar.task_ids[0], description=name, completed=done, total=size)

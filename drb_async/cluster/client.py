@@ -155,8 +155,7 @@ class _Cluster:
             failure = Unfinished(Cause.INTERNAL, type(error).__name__)
         with suppress(StorageError):
             for todo in work.todos:
-                await self._hub.results.begin(todo.job, todo.fingerprints)
-                await self._hub.results.finish(todo.job, dict.fromkeys(todo.metrics, failure))
+                await self._hub.results.fail(todo.job, todo.fingerprints, failure)
 
     async def submit(self, work: Work | None) -> None:
         while not self._hub.dispatcher.stopped:

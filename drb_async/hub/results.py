@@ -57,3 +57,7 @@ class ResultStore:
         await self._writer.run(scores.finish, job, outcomes)
         self._counts[job.purpose] += finished
         self._dispatcher.dispatch()
+
+    async def fail(self, job: Job, fingerprints: Mapping[str, str], failure: Unfinished) -> None:
+        await self.begin(job, fingerprints)
+        await self.finish(job, dict.fromkeys(fingerprints, failure))

@@ -15,8 +15,7 @@ from msgspec import Struct
 from drb_async.records.scores import Method
 from drb_async.store import listing
 from drb_async.store.listing import StoredClaim, StoredReport, StoredResult, StoredTask
-from drb_async.store.notes import Trial
-from drb_async.store.selections import Selections
+from drb_async.store.notes import Selections, Trial
 
 T = TypeVar("T")
 Tally = Mapping[str, float]  # a count that is not there is 0
@@ -143,9 +142,8 @@ class Measure(ABC):
     published: tuple[str, ...] = ()  # the suites whose public leaderboards have it
     level: float | None = None  # a value that charts mark with a line
     strips: Strips | None = None
-    scatter: tuple[str, str | None] | None = (
-        None  # a figure to plot against search depth, and against another
-    )
+    # a figure to plot against search depth, and against another
+    scatter: tuple[str, str | None] | None = None
 
     @property
     def headline(self) -> str:

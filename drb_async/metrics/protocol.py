@@ -1,24 +1,45 @@
-"""What a metric is. The sweep knows metrics only through these two classes."""
+"""What a metric is. The sweep and the viewer know metrics only through these classes."""
 
+import typing
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
 from msgspec import Struct
 
-from drb_async.benchmarks import Progress
+from drb_async.benchmarks import OnDownload
 from drb_async.judges.models import KEYS_IN_WORDS
 from drb_async.judges.providers.provider import Size
 from drb_async.metrics.context import Assignment, Context, Setup
 from drb_async.metrics.measure import Measure
-from drb_async.metrics.panel import Panel
 from drb_async.records.calls import Load
 from drb_async.records.reports import Report
 from drb_async.records.scores import LOCAL, NO_JUDGE, JudgedCriterion, Method, Model, Protocol
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredReport, StoredTask
+
+# Stores content in a file that the page can `load`, named by a kind and an identity. Returns its name.
+Write = Callable[[object, str, tuple[str, ...]], str]
+
+
+class Panel(typing.Protocol):
+    """The data for the scripts and styles in its module's folder, which join the page.
+
+    The page asks about each report of one agent, then about that agent, and last about the run.
+    For an agent whose results have not changed it reads the answers from a cache, as JSON.
+    `results/html/scripts/run.js` says what the scripts may add.
+    """
+
+    def __init__(self, db: Connection, metrics: Collection[str], write: Write) -> None: ...
+
+    def report(self, agent: str, task: str, suite: str) -> object: ...
+
+    def agent(self, agent: str) -> tuple[object, object]:
+        """What the page gets, and what `run` will."""
+
+    def run(self, agents: Sequence[Any]) -> object: ...
 
 
 class Family(ABC):
@@ -45,7 +66,7 @@ class Family(ABC):
         """`checkout` gives the official harness's folder, and may download it."""
         return Setup(method)
 
-    def for_suites(self, setup: Setup, suites: Sequence[str], on_download: Progress | None) -> Setup:
+    def for_suites(self, setup: Setup, suites: Sequence[str], on_download: OnDownload | None) -> Setup:
         """Adds what the benchmarks in use call for."""
         return setup
 

@@ -7,7 +7,7 @@ from statistics import fmean
 from simpleeval import InvalidExpression, SimpleEval
 
 from drb_async.errors import Cause, Unfinished, UsageError
-from drb_async.metrics.citations.figures import RANKED_FROM
+from drb_async.metrics.citations.counts import RANKED_FROM
 from drb_async.store.listing import StoredTask
 
 FigureValues = Mapping[str, float | None]

@@ -126,7 +126,7 @@ class Claim(Struct, frozen=True):
 
 
 # What `plan` warns of: how a report numbers its sources, or that it is no report.
-Sign = Literal[
+Anomaly = Literal[
     "from zero", "from zero or one", "no source zero", "past the list", "repeated number", "chatter"
 ]
 
@@ -136,4 +136,4 @@ class Extraction(Struct, frozen=True):
     cleaned: str  # the article without markers and source lists
     unresolved_markers: int = 0  # distinct markers that lead to no URL
     uncited_sources: int = 0  # listed sources that nothing cites
-    signs: tuple[Sign, ...] = ()
+    signs: tuple[Anomaly, ...] = ()

@@ -17,7 +17,7 @@ from drb_async.records.identity import public_id
 from drb_async.reports.matching import answered_otherwise
 from drb_async.store import ledger, listing, notes
 from drb_async.store.listing import StoredResult, StoredTask
-from drb_async.store.selections import Selections
+from drb_async.store.notes import Selections
 
 
 def read_run(db: Connection, cached: Callable[..., Any] = lambda agent, make, *inputs: make()) -> Run:

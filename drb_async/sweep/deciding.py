@@ -14,8 +14,7 @@ from drb_async.results.ranking import Sheet, sheets
 from drb_async.results.tallies import read_run
 from drb_async.settings import Settings
 from drb_async.store import notes
-from drb_async.store.notes import Selection, Trial
-from drb_async.store.selections import Selections
+from drb_async.store.notes import Selection, Selections, Trial
 from drb_async.sweep.agenda import Scope
 
 _LEAST_STEP, _LEAST_BATCH = 2, 20

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.benchmarks import BENCHMARKS, DRB, Checkout, Progress, chosen, find, read_task_file
+from drb_async.benchmarks import BENCHMARKS, DRB, Checkout, OnDownload, chosen, find, read_task_file
 from drb_async.errors import UsageError
 from drb_async.records.identity import task_key
 from drb_async.records.reports import OWN, Report, Task
@@ -29,13 +29,12 @@ class Known(Struct, frozen=True):
 class Intake(Struct, frozen=True):
     agents: list[str]
     notices: list[str]
-    near: dict[
-        str, str
-    ]  # by task: why its reports may not be judged on it, such as a prompt that nearly matches
+    # By task: why its reports may not be judged on it, such as a prompt that nearly matches.
+    near: dict[str, str]
 
 
 def known_tasks(
-    db: Connection, settings: Settings, source: ReportSource | None, on_download: Progress | None = None
+    db: Connection, settings: Settings, source: ReportSource | None, on_download: OnDownload | None = None
 ) -> Known:
     """A benchmark is downloaded if it is named, or for a report in `source` whose task we do not have."""
     tasks_file = remembered_tasks_file(db, settings)
@@ -43,10 +42,10 @@ def known_tasks(
     # A forgotten or moved file must not turn its tasks into new ones, whose scores are bought again.
     supplied = [replace(task, reference=None) for task in reports.supplied_tasks(db)]
     latest, *earlier = chosen(db, settings)
-    first = find(latest, download=bool(settings.benchmark), on_progress=on_download)
+    first = find(latest, download=bool(settings.benchmark), on_download=on_download)
     if first is None and source and not _all_known(source(), [*tasks, *supplied]):
         try:
-            first = find(latest, download=True, on_progress=on_download)
+            first = find(latest, download=True, on_download=on_download)
         except UsageError as error:
             raise UsageError(
                 f"{error}\nFor prompts of your own, pass --tasks FILE; a file of reports will do."

@@ -10,7 +10,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.benchmarks import DRB, Progress, checkout_of, suites_in_use
+from drb_async.benchmarks import DRB, OnDownload, checkout_of, suites_in_use
 from drb_async.errors import UsageError
 from drb_async.judges.models import KEYS_IN_WORDS, default_model, describe, origin, parse_model
 from drb_async.judges.providers import provider_of
@@ -72,7 +72,7 @@ class Methods(Struct, frozen=True):
 
 
 def choose_methods(
-    db: Connection, settings: Settings, *, as_if_keyed: bool = False, on_download: Progress | None = None
+    db: Connection, settings: Settings, *, as_if_keyed: bool = False, on_download: OnDownload | None = None
 ) -> Methods:
     """`as_if_keyed` lets `plan` price the default judges when no key is set."""
     kept = notes.read(db)

@@ -149,8 +149,7 @@ class Pipeline:
             await self._hub.calls.refuse_if_too_expensive(cost)
 
     async def _fail(self, todo: Todo, failure: Unfinished) -> None:
-        await self._hub.results.begin(todo.job, todo.fingerprints)
-        await self._hub.results.finish(todo.job, dict.fromkeys(todo.metrics, failure))
+        await self._hub.results.fail(todo.job, todo.fingerprints, failure)
 
 
 def _settle(outcomes: _Outcomes, todo: Todo, failure: Unfinished) -> None:

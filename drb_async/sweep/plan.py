@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.benchmarks import Progress
+from drb_async.benchmarks import OnDownload
 from drb_async.benchmarks.leaks import leaks
 from drb_async.errors import UsageError
 from drb_async.hub.ledger import too_expensive
@@ -16,7 +16,7 @@ from drb_async.judges.models import describe
 from drb_async.judges.providers import provider_of
 from drb_async.judges.tokens import OUTSIZED
 from drb_async.records.calls import MICRO, Load, Spending
-from drb_async.records.reports import Extraction, Report, Sign
+from drb_async.records.reports import Anomaly, Extraction, Report
 from drb_async.records.scores import LOCAL
 from drb_async.reports.sources import read_claims
 from drb_async.results.records import Power
@@ -38,7 +38,7 @@ READER_MICRO_DOLLARS_A_PAGE = 400
 QUICK_PLAN_REPORTS = 24
 _MOST_IDS = 5
 _NUMBERING = "The numbering looks wrong, so claims may be checked against other pages than were meant."
-_WARNINGS: dict[Sign, str] = {
+_WARNINGS: dict[Anomaly, str] = {
     "no source zero": f"cite [0], but have no source 0. {_NUMBERING}",
     "past the list": f"cite a number past the end of their sources. {_NUMBERING}",
     "repeated number": f"give one number to two sources. {_NUMBERING}",
@@ -153,7 +153,7 @@ def make_plan(
 
 
 def prepare_or_refuse(
-    db: Connection, settings: Settings, methods: Methods, source: ReportSource, on_download: Progress | None
+    db: Connection, settings: Settings, methods: Methods, source: ReportSource, on_download: OnDownload | None
 ) -> Prepared:
     """Replacing results takes --rejudge. To price that it is done, and the refusal undoes the transaction."""
     if not settings.rejudge and (kept := _with_nothing_left(db, settings, methods, source, on_download)):
@@ -172,7 +172,7 @@ def prepare_or_refuse(
 
 
 def _with_nothing_left(
-    db: Connection, settings: Settings, methods: Methods, source: ReportSource, on_download: Progress | None
+    db: Connection, settings: Settings, methods: Methods, source: ReportSource, on_download: OnDownload | None
 ) -> Prepared | None:
     """An older method's results stay without a refusal while no new one would have to join them."""
     if not methods.replaces or settings.force or not (older := as_stored(db, methods)):
@@ -186,7 +186,7 @@ def _with_nothing_left(
     return replace(prepared, notices=["\n".join([*methods.replaces, stay]), *prepared.notices])
 
 
-def _warnings(signs: dict[tuple[str, Sign], list[str]], *, follows_citations: bool) -> Iterator[str]:
+def _warnings(signs: dict[tuple[str, Anomaly], list[str]], *, follows_citations: bool) -> Iterator[str]:
     for (agent, sign), ids in sorted(signs.items()):
         in_doubt = sign != "from zero or one" or (agent, "from zero") in signs
         if sign in _WARNINGS and in_doubt and (follows_citations or sign == "chatter"):
@@ -218,7 +218,7 @@ class _Tally:
         self._metrics, self._follows_citations = scope.methods.loaded(), scope.methods.following_citations()
         self.agents: dict[str, AgentPlan] = {}
         self.faults: list[str] = []
-        self.signs: dict[tuple[str, Sign], list[str]] = defaultdict(list)  # the ids of the reports
+        self.signs: dict[tuple[str, Anomaly], list[str]] = defaultdict(list)  # the ids of the reports
         self.leaks: dict[str, list[str]] = defaultdict(list)  # by agent: one for each report
         self.urls: set[str] = set()
         self._refetch = pages_to_refetch(db, settings, scope)

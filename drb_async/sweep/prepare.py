@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
-from drb_async.benchmarks import Progress
+from drb_async.benchmarks import OnDownload
 from drb_async.errors import UsageError
 from drb_async.hub.files import remember_folder
 from drb_async.judges.makers import makers_named
@@ -20,7 +20,7 @@ from drb_async.reports.matching import answered_otherwise
 from drb_async.reports.pages import read_pages
 from drb_async.settings import Settings
 from drb_async.store import file, ledger, listing, notes, pages, reports, work
-from drb_async.store.selections import Selections
+from drb_async.store.notes import Selections
 from drb_async.sweep.agenda import Fingerprints, Scope, discard_stale
 from drb_async.sweep.intake import Intake, ReportSource, known_tasks, take_reports
 from drb_async.sweep.methods import Methods, remember
@@ -41,7 +41,7 @@ def prepare(
     settings: Settings,
     methods: Methods,
     source: ReportSource,
-    on_download: Progress | None = None,
+    on_download: OnDownload | None = None,
 ) -> Prepared:
     """Run it in one transaction, so that bad input changes nothing."""
     for model in methods.models():

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from drb_async.benchmarks import Checkout
 from drb_async.errors import UsageError
-from drb_async.records.reports import Report, Task
+from drb_async.records.reports import OWN, Report, Task
 from drb_async.reports.files import Fields, read_reports
 from drb_async.reports.markdown.extraction import clean
 from drb_async.reports.matching import Matcher
@@ -38,7 +38,7 @@ def choose_references(
         return References(_from_file(db, path, Fields.of(settings)), True)
     elif notes.read(db).reference:
         return References((), False)  # the user's own have moved, and the benchmark's are no stand-in
-    own = {task.key for task in known if task.suite == "own"}
+    own = {task.key for task in known if task.suite == OWN}
     texts = (pair for one in checkouts for pair in one.benchmark.references(one.folder) if pair[0] not in own)
     return References(texts, settings.reference == "benchmark")
 

@@ -10,11 +10,12 @@ from sqlite3 import Connection
 import anyio.to_thread
 from msgspec import Struct
 
-from drb_async.benchmarks import Progress as Downloading
+from drb_async.benchmarks import OnDownload
 from drb_async.config import deadline_seconds
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.hub import Hub, open_hub
 from drb_async.judges.batching import BatchRunner
+from drb_async.judges.entailment.download import fetch_model
 from drb_async.judges.judge import Judge
 from drb_async.judges.providers import provider_of
 from drb_async.records.calls import LastRun, Spending
@@ -71,13 +72,13 @@ class Sweep:
 
     async def run(self, evaluate: Callable[[Work], Awaitable[None]]) -> Ending:
         """`evaluate` runs one task, here or on a worker."""
-        hub, desk = self.hub, BatchRunner(self.hub, self.settings)
+        hub, runner = self.hub, BatchRunner(self.hub, self.settings)
         await hub.writer.run(self._begin)
         try:
             async with until_drained(hub):
-                await (self._steps if self.settings.until_decided else self._rounds)(evaluate, desk)
+                await (self._steps if self.settings.until_decided else self._rounds)(evaluate, runner)
         finally:
-            await desk.close()
+            await runner.close()
         stop = stop_of(hub)
         if stop and stop.cause is Cause.STORAGE:
             raise UsageError(f"{stop.detail}\nSpending has stopped, and what was committed is safe.")
@@ -85,7 +86,7 @@ class Sweep:
         log.info("%s", end.message)
         return end
 
-    async def _steps(self, evaluate: Callable[[Work], Awaitable[None]], desk: BatchRunner) -> None:
+    async def _steps(self, evaluate: Callable[[Work], Awaitable[None]], runner: BatchRunner) -> None:
         """A few tasks at a time, while some agent is undecided."""
         from drb_async.sweep.deciding import Steps  # numpy would delay every other run's first call
 
@@ -93,14 +94,14 @@ class Sweep:
         steps = await hub.writer.run(Steps, self.settings, self.scope)
         while not stop_of(hub) and (step := await hub.writer.run(steps.next)):
             self.scope, self.agenda = step, await hub.writer.run(agenda, step, tuple(hub.pages.refetch))
-            await self._rounds(evaluate, desk)
+            await self._rounds(evaluate, runner)
 
-    async def _rounds(self, evaluate: Callable[[Work], Awaitable[None]], desk: BatchRunner) -> None:
+    async def _rounds(self, evaluate: Callable[[Work], Awaitable[None]], runner: BatchRunner) -> None:
         """One pass, more for batches, and one for unchecked pages. Batches that are out come in first."""
         hub, settings = self.hub, self.settings
         has_retried = False
         while not hub.dispatcher.stopped:
-            if out := await desk.collect(wait=settings.wait):
+            if out := await runner.collect(wait=settings.wait):
                 await hub.stop(Cause.DEFERRED, f"{out} batch(es) are still with the provider.")
                 return
             await hub.writer.run(batches.empty_queue)
@@ -109,7 +110,7 @@ class Sweep:
             if hub.dispatcher.stopped:
                 return
             if hub.calls.queued_for_batch:
-                if not await desk.submit():
+                if not await runner.submit():
                     await hub.stop(Cause.BUDGET)
                 self.agenda = await hub.writer.run(agenda, self.scope, tuple(hub.pages.refetch))
             elif has_retried or not await self._turn_to_unchecked_pages():
@@ -163,7 +164,7 @@ async def working_in(settings: Settings) -> AsyncIterator[Hub]:
 async def open_sweep(
     settings: Settings,
     source: ReportSource,
-    on_download: Downloading | None = None,
+    on_download: OnDownload | None = None,
     ask_workers: Callable[[Hub, Settings, Methods], Awaitable[None]] | None = None,
 ) -> AsyncIterator[Sweep]:
     """`ask_workers` is given when other machines do the work: the keys, browser and model are theirs."""
@@ -203,7 +204,7 @@ async def open_sweep(
         yield sweep
 
 
-def _try_on_a_copy(settings: Settings, source: ReportSource, on_download: Downloading | None) -> None:
+def _try_on_a_copy(settings: Settings, source: ReportSource, on_download: OnDownload | None) -> None:
     """A command that is refused leaves a file that the earlier version can still open."""
     with file.scratch_copy(settings.out) as db, file.transaction(db):
         keep_apart(db, settings)
@@ -228,6 +229,4 @@ async def ready_judges(hub: Hub, settings: Settings, methods: Methods, *, check:
 
 
 async def fetch_local_model(settings: Settings) -> None:
-    from drb_async.metrics.citations.local.judge import fetch_model
-
     await anyio.to_thread.run_sync(fetch_model, settings.local_model, abandon_on_cancel=True)

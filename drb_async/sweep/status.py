@@ -9,7 +9,7 @@ from msgspec import Struct
 from drb_async.records.calls import MICRO, LastRun
 from drb_async.records.reports import EVALUATOR
 from drb_async.store import batches, file, ledger, listing, notes, status
-from drb_async.store.selections import Selections
+from drb_async.store.notes import Selections
 from drb_async.store.status import Charge
 
 

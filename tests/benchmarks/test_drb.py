@@ -77,7 +77,7 @@ def test_a_checkout_comes_before_a_download(tmp_path):
 
 def test_the_download_happens_once(tmp_path):
     seen = {}
-    folder = find_benchmark(None, download=True, on_progress=lambda name, *done: seen.update({name: done}))
+    folder = find_benchmark(None, download=True, on_download=lambda name, *done: seen.update({name: done}))
     assert Checkout(DRB, folder).hashes() == Checkout(DRB, tmp_path / "served").hashes()
     assert seen == {name: ((folder / name).stat().st_size,) * 2 for name in DRB.files}
     (tmp_path / "served" / QUERIES).unlink()

@@ -23,10 +23,16 @@ class Dask:
     def worker(self, env=None, machine=HERE):
         """Returns its process once the scheduler knows it."""
         before = self.output().count("Registered to")
-        usual = ("--no-nanny", "--nthreads", "1", "--local-directory", self.folder)
-        process = self._start("worker", self.address, *usual, env=env, machine=machine)
+        process = self._start_worker(env, machine)
         self._wait_for("Registered to", before + 1)
         return process
+
+    def workers(self, *environments):
+        """Starts them side by side, and returns once the scheduler knows them all."""
+        before = self.output().count("Registered to")
+        for env in environments:
+            self._start_worker(env, HERE)
+        self._wait_for("Registered to", before + len(environments))
 
     def output(self):
         return (self.folder / "dask.log").read_text()
@@ -41,6 +47,10 @@ class Dask:
         while self.output().count(words) < count:
             assert time.monotonic() < deadline, self.output()
             time.sleep(0.05)
+
+    def _start_worker(self, env, machine):
+        usual = ("--no-nanny", "--nthreads", "1", "--local-directory", self.folder)
+        return self._start("worker", self.address, *usual, env=env, machine=machine)
 
     def _start(self, role, *words, env, machine):
         prefix, host = machine
@@ -61,3 +71,8 @@ def dask(study, request):
     with closing(Dask(study.folder / "dask", getattr(request, "param", None))) as made:
         made.keyless = keyless()
         yield made
+
+
+@pytest.fixture(autouse=True)
+def short_polls(monkeypatch):
+    monkeypatch.setattr("drb_async.cluster.client.POLL_SECONDS", 0.1)

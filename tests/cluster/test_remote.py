@@ -33,8 +33,7 @@ def test_workers_share_the_limits_and_keep_their_keys(study, dask, monkeypatch):
     cost, provider.peak, provider.latency = provider.usd, 0, 0.05
     study.web.hits.clear()
     study.web.requests.clear()
-    dask.worker()
-    dask.worker()
+    dask.workers(None, None)
     drop_keys(monkeypatch)
     options = JUDGES | {"cluster": dask.address, "concurrency": 3, "host_rps": 5}
 
@@ -178,7 +177,6 @@ def test_unfit_workers_are_named_once_with_the_way_out(study, dask, monkeypatch)
     assert results.exit_status == 4
     assert "no worker" in results.message
     monkeypatch.setattr(client, "PATIENCE_SECONDS", 60)
-    monkeypatch.setattr(client, "POLL_SECONDS", 0.1)
 
     older = shutil.copytree(Path(drb_async.__file__).parent, study.folder / "older/drb_async")
     (older / "extra.txt").write_text("Another prompt.")
@@ -193,13 +191,11 @@ def test_unfit_workers_are_named_once_with_the_way_out(study, dask, monkeypatch)
         worker = dask.worker(env=env)
         with pytest.raises(UsageError, match=f"(?s)The worker tcp://.*({message})"):
             study.evaluate(**options | more)
-        worker.terminate()
+        worker.kill()
         worker.wait()
     assert study.requests() == 0
 
-    dask.worker(env=dask.keyless)
-    dask.worker(env=dask.keyless)
-    dask.worker()
+    dask.workers(dask.keyless, dask.keyless, None)
     assert study.evaluate(**options).complete
     assert (study.out / "run.log").read_text().count("goes on without") == 1
 

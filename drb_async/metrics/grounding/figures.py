@@ -3,7 +3,7 @@
 from collections import Counter
 
 from drb_async.errors import UNCHECKED
-from drb_async.metrics.citations.figures import RANKED_FROM
+from drb_async.metrics.citations.counts import RANKED_FROM
 from drb_async.metrics.grounding.statements import Statements
 from drb_async.metrics.measure import Figure, Measure, Ratio, ReportResults, Tally
 

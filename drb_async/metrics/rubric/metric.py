@@ -5,7 +5,7 @@ from sqlite3 import Connection
 
 from msgspec.structs import replace
 
-from drb_async.benchmarks import Progress, leaks
+from drb_async.benchmarks import OnDownload, leaks
 from drb_async.benchmarks.checklists import BY_SUITE, is_clipped
 from drb_async.benchmarks.graders import GRADERS
 from drb_async.errors import UsageError
@@ -35,7 +35,7 @@ class _RubricFamily(Family):
     def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
         return Method(protocol, judge)
 
-    def for_suites(self, setup: Setup, suites: Sequence[str], on_download: Progress | None) -> Setup:
+    def for_suites(self, setup: Setup, suites: Sequence[str], on_download: OnDownload | None) -> Setup:
         method, used = setup.method, [BY_SUITE[suite] for suite in suites if suite in BY_SUITE]
         if method.protocol != "official":
             return setup

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from drb_async.records.identity import page_url
-from drb_async.records.reports import Sign
+from drb_async.records.reports import Anomaly
 from drb_async.reports.markdown.citations import Citation, CitedSource, cuts, join_marks
 from drb_async.reports.markdown.entries import Entry, candidates
 from drb_async.reports.markdown.layout import Layout, Line, read_layout, read_lines
@@ -32,7 +32,7 @@ class Document(Struct, frozen=True):
     entries: list[Entry]
     citations: list[Citation]
     cuts: list[tuple[int, int, str]]
-    signs: set[Sign]
+    signs: set[Anomaly]
     look_alikes: set[str]  # marks that are no citation, as written
 
 

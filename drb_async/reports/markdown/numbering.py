@@ -8,7 +8,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from drb_async.records.identity import page_url
-from drb_async.records.reports import Sign
+from drb_async.records.reports import Anomaly
 from drb_async.reports.markdown.entries import Entry
 from drb_async.reports.markdown.marks import Mark, number, read_labels
 from drb_async.reports.markdown.styles import Trust
@@ -42,7 +42,7 @@ class Numbering:
         )
         zero_cited = any(m.labels == ("0",) and _ZERO.match(text, m.start) for m in markers)
         cited = {label for mark in markers for label in mark.labels}
-        self.signs: set[Sign] = set()
+        self.signs: set[Anomaly] = set()
         if cited and (shifted := from_zero(beside, cited)):
             beside = shifted if zero_cited else beside
             self.signs.add("from zero" if zero_cited else "from zero or one")

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from drb_async.metrics.measure import Run
-from drb_async.metrics.panel import Panel
+from drb_async.metrics.protocol import Panel
 from drb_async.records.identity import digest
 from drb_async.results.folder import Folder
 from drb_async.store import reports

@@ -14,7 +14,7 @@ import msgspec
 from drb_async.benchmarks import title_of
 from drb_async.errors import CAUSE_WORDS
 from drb_async.metrics.measure import Run
-from drb_async.metrics.panel import Panel
+from drb_async.metrics.protocol import Panel
 from drb_async.metrics.registry import FAMILIES
 from drb_async.results import leaderboard
 from drb_async.results.display import counted

@@ -5,10 +5,10 @@ import os
 import pytest
 
 from drb_async.errors import Cause
+from drb_async.judges.checkup import Checkup
 from drb_async.judges.prompts import numbered, strict_object
 from drb_async.judges.providers import PROVIDERS
 from drb_async.judges.tokens import most_tokens
-from drb_async.judges.trial import Checkup
 from drb_async.judges.wire import Reply, Request
 from drb_async.records.calls import MICRO
 from tests.judges.providers.wiring import provider

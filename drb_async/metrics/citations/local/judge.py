@@ -15,7 +15,7 @@ from drb_async.judges.concurrency import in_groups
 from drb_async.judges.entailment.download import fetch_model
 from drb_async.judges.entailment.model import Reader
 from drb_async.metrics.citations.local.decision import decide
-from drb_async.metrics.citations.local.findings import examine
+from drb_async.metrics.citations.local.features import examine
 from drb_async.metrics.citations.local.lexicon import Lexicon
 from drb_async.metrics.citations.local.source import IndexedPage, is_english
 from drb_async.metrics.citations.verdicts import ClaimOutcome, stronger
@@ -24,8 +24,6 @@ from drb_async.records.identity import digest
 from drb_async.records.pages import Link, Page
 from drb_async.records.reports import Claim
 from drb_async.records.scores import Verdict
-
-__all__ = ["VERSION", "LocalJudge", "LocalModel", "fetch_model"]
 
 # Part of every stored verdict's key: raise it with any change that can alter a verdict.
 VERSION = "6"
@@ -46,7 +44,7 @@ class LocalModel:
         source = self._source(page.text, page.title)
         examined = (examine(source, claim.text, claim.context) for claim in claims)
         nothing = Verdict("absent", False, "The claim or the page has no words to compare.")
-        return [decide(findings, self._read) if findings else nothing for findings in examined]
+        return [decide(features, self._read) if features else nothing for features in examined]
 
     def implies(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         return [self._read(a, b, is_english(f"{a} {b}")).entailed for a, b in pairs]

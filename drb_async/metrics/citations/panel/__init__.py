@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from drb_async.metrics.citations.panel.outcomes import OUTCOMES, UNREAD, outcome_of
 from drb_async.metrics.grounding import statements
-from drb_async.metrics.panel import Write
+from drb_async.metrics.protocol import Write
 from drb_async.records.pages import LINK_WORDS, Link
 from drb_async.records.scores import Label
 from drb_async.store import listing, viewing

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from drb_async.metrics.panel import Write
+from drb_async.metrics.protocol import Write
 from drb_async.metrics.race.arithmetic import CriterionScore, RaceScore
 from drb_async.records.reports import DIMENSIONS
 from drb_async.store import viewing

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from drb_async.metrics.panel import Write
+from drb_async.metrics.protocol import Write
 from drb_async.metrics.rubric.arithmetic import CriterionLabel, RubricScore, by_group, scale, weighted
 from drb_async.metrics.rubric.figures import group_title
 from drb_async.store import viewing

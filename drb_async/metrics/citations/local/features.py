@@ -26,7 +26,7 @@ _ANY_RANK = re.compile(
 )
 
 
-class Findings(Struct, frozen=True):
+class Features(Struct, frozen=True):
     claim: str  # as the model reads it
     closest: str  # the sentence that holds most of the claim
     excerpt: str  # what the model reads of the passage
@@ -45,7 +45,7 @@ class Findings(Struct, frozen=True):
     arithmetic: bool  # it may follow from the passage's figures
 
 
-def examine(source: IndexedPage, claim: str, context: str = "") -> Findings | None:
+def examine(source: IndexedPage, claim: str, context: str = "") -> Features | None:
     """None when the claim or the page has no words."""
     claim, context = plain(claim), plain(context)
     terms = source.lexicon.terms(claim)
@@ -72,7 +72,7 @@ def examine(source: IndexedPage, claim: str, context: str = "") -> Findings | No
     # A page's first line often names the subject that its sentences call "she" or "it".
     excerpt = _excerpt(source, *(([*chosen, 0], MOST_ENGLISH_TOKENS) if english else (chosen, MOST_TOKENS)))
     figures = _figures(nowhere, months=theirs in (None, "english", "han"))
-    return Findings(
+    return Features(
         claim=restated(claim, excerpt),
         closest=passage[0],
         excerpt=excerpt,
