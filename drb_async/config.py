@@ -46,6 +46,10 @@ _OUR_FIELDS = {"model", "messages", "max_tokens", "max_completion_tokens", "resp
 _ENTRY = (
     'It takes base_url = "http://HOST:PORT/v1", key_env = "LAB_KEY", price = "0.5/2" and extra_body = {...}.'
 )
+_ABOUT_OWN_REPORTS = (
+    *("reports", "tasks", "reference", "pages"),
+    *("agents", "ids", "topics", "baseline", "until_decided"),
+)
 _FLAGS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
 
@@ -57,17 +61,7 @@ def load_settings(given: Mapping[str, object], file: Path | None = Path("drb.tom
     if not typed.get("reports"):
         typed.pop("reports", None)
     if typed.get("example"):
-        for name in (
-            "reports",
-            "tasks",
-            "reference",
-            "pages",
-            "agents",
-            "ids",
-            "topics",
-            "baseline",
-            "until_decided",
-        ):
+        for name in _ABOUT_OWN_REPORTS:
             stored.pop(name, None)
     if "reports" in typed:
         stored.pop("example", None)

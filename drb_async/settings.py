@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from drb_async.records.calls import Tier
-from drb_async.records.scores import Effort, Evidence, Protocol
+from drb_async.records.scores import Effort, Evidence, ProtocolName
 
 
 class ProviderEntry(Struct, frozen=True, forbid_unknown_fields=True):
@@ -62,7 +62,7 @@ class Settings:
     until_decided: bool = False
     """Stop as soon as each agent is clearly better or worse than --baseline on the first metric."""
 
-    protocol: Protocol | None = None
+    protocol: ProtocolName | None = None
     """official uses the benchmark's own prompts and steps, and costs more. Default: fast."""
     judge: str | None = None
     """The citation judge: local, or PROVIDER:MODEL such as openai:gpt-5.4-mini. Default: by your API key."""

@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 
 from drb_async.metrics.protocol import Metric
 from drb_async.records.calls import Tier
-from drb_async.records.scores import Effort, Evidence, Protocol
+from drb_async.records.scores import Effort, Evidence, ProtocolName
 from drb_async.settings import ProviderEntry
 
 AnyPath = str | PathLike[str]
@@ -30,7 +30,7 @@ class Options(TypedDict, total=False):
     limit: int
     baseline: str
     until_decided: bool
-    protocol: Protocol
+    protocol: ProtocolName
     judge: str
     race_judge: str
     rubric_judge: str

@@ -23,7 +23,7 @@ _OUTPUT_WITHOUT_REASONING = 16_000
 
 
 def request_for(model: Model, task: Task, depth: int) -> Request:
-    """The output cap is generous, since a report that is cut off wastes its searches."""
+    """The output limit is generous, since a report that is cut off wastes its searches."""
     most = MOST_OUTPUT if model.effort else _OUTPUT_WITHOUT_REASONING
     return Request(task.prompt, most, system=_INSTRUCTIONS.format(depth=depth), searches=depth)
 

@@ -167,7 +167,7 @@ class Dispatcher:
     def dispatch(self) -> None:
         # Bad replies are short and come first, so we wait for the calls in flight before giving up.
         idle = (lane for (lane, _), queue in self._queues.items() if queue and not self._lanes[lane])
-        self.stopped = self.stopped or next(filter(None, map(self.usability.objection, idle)), None)
+        self.stopped = self.stopped or next(filter(None, map(self.usability.reason_to_stop, idle)), None)
         if self.stopped:
             self._refuse_all(self.stopped)
             if not self.in_flight.total():
@@ -202,7 +202,7 @@ class Dispatcher:
         for (name, follows), queue in self._queues.items():
             while queue and queue[0].granted.cancelled():
                 heapq.heappop(queue)
-            if not queue or name in blocked or self.usability.objection(name):
+            if not queue or name in blocked or self.usability.reason_to_stop(name):
                 continue
             rank, _, attempt, _ = first = queue[0]
             service = self._service(attempt)
@@ -282,6 +282,6 @@ class Dispatcher:
 
     def _service(self, attempt: Attempt) -> Service:
         if attempt.model not in self._services:
-            by_hand = (self._settings.rpm, self._settings.tpm) if attempt.pool == "judge" else ()
-            self._services[attempt.model] = Service(Pace(*by_hand))
+            given = (self._settings.rpm, self._settings.tpm) if attempt.pool == "judge" else ()
+            self._services[attempt.model] = Service(Pace(*given))
         return self._services[attempt.model]

@@ -128,7 +128,7 @@ class Usability:
     def wasted(self, lane: Lane, key: str, detail: str) -> None:
         self._wasted.setdefault(lane, {})[key] = detail
 
-    def objection(self, lane: Lane) -> Unfinished | None:
+    def reason_to_stop(self, lane: Lane) -> Unfinished | None:
         """Why nothing more should be bought in this lane."""
         wasted, proven = self._wasted.get(lane, {}), lane in self.proven
         if len(wasted) < (LATER if proven else AT_FIRST):

@@ -52,13 +52,13 @@ class Hosts:
         except BaseException:
             if has_slot:
                 host.slots.release()
-            self._leave(name)
+            self._forget_later(name)
             raise
 
     def release(self, name: str) -> None:
         self._everyone.release()
         self._hosts[name].slots.release()
-        self._leave(name)
+        self._forget_later(name)
 
     def pause(self, name: str, seconds: float) -> None:
         host = self._host(name)
@@ -85,7 +85,7 @@ class Hosts:
             self._hosts[name] = _Host(self._rps)
         return self._hosts[name]
 
-    def _leave(self, name: str) -> None:
+    def _forget_later(self, name: str) -> None:
         """A sweep meets tens of thousands of hosts, so each is forgotten once its limit has run out."""
 
         def forget() -> None:

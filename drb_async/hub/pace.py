@@ -17,7 +17,7 @@ WINDOW_SECONDS = 60.0
 
 class Pace:
     def __init__(self, rpm: float | None = None, tpm: float | None = None) -> None:
-        self._by_hand = RateLimits(rpm, tpm)
+        self._given = RateLimits(rpm, tpm)
         self._stated = RateLimits()
         self._next = self._quiet_until = 0.0
         self._accepted: deque[float] = deque()  # when the last minute's calls were sent, less those refused
@@ -30,8 +30,8 @@ class Pace:
         return max(self._next, self._quiet_until)
 
     def sent(self, now: float, tokens: int) -> None:
-        rpm = self._by_hand.requests_per_minute or JUST_UNDER * (self._stated.requests_per_minute or 0)
-        tpm = self._by_hand.tokens_per_minute or JUST_UNDER * (self._stated.tokens_per_minute or 0)
+        rpm = self._given.requests_per_minute or JUST_UNDER * (self._stated.requests_per_minute or 0)
+        tpm = self._given.tokens_per_minute or JUST_UNDER * (self._stated.tokens_per_minute or 0)
         # A limit that 429s showed is a guess, and may have been someone else's burst: it rises ever faster.
         found = self._found * (1 + 0.05 * ((now - self._found_at) / 20) ** 2)
         gap = max(60 / rpm if rpm else 0, 60 * tokens / tpm if tpm else 0, 1 / found if found else 0)

@@ -41,21 +41,21 @@ class BatchRunner:
         self._rejections = 0
         self._has_answered = False
         self._down_since: float | None = None
-        self._turned_away: Failure | None = None  # what a collected line said of the account or the model
+        self._account_failure: Failure | None = None  # what a collected line said of the account or the model
 
     async def submit(self) -> int:
         """Submits, in task order, the deferred requests that the cap can reserve. Returns how many."""
         hub, total = self._hub, 0
-        if self._turned_away:
-            await hub.stop(self._turned_away.cause, self._turned_away.detail)
+        if self._account_failure:
+            await hub.stop(self._account_failure.cause, self._account_failure.detail)
             return 0
         for queue in self._queues.values():
             queue.next_round()
         chosen: dict[Model, list[tuple[Attempt, int]]] = defaultdict(list)
         first_left_out = None
         for attempt, model, size in await hub.writer.run(batches.queued):
-            if objection := hub.dispatcher.usability.objection(attempt.lane):
-                await hub.stop(objection.cause, objection.detail)
+            if reason_to_stop := hub.dispatcher.usability.reason_to_stop(attempt.lane):
+                await hub.stop(reason_to_stop.cause, reason_to_stop.detail)
                 return 0
             if first_left_out is not None and attempt.job.rank > first_left_out:
                 break
@@ -75,9 +75,7 @@ class BatchRunner:
         began = heard = time.monotonic()
         refusals = 0
         while True:
-            failures = [
-                await self._look_at(batch) for batch in await self._hub.writer.run(batches.outstanding)
-            ]
+            failures = [await self._poll(batch) for batch in await self._hub.writer.run(batches.outstanding)]
             out = self._hub.counts["batches"] = len(await self._hub.writer.run(batches.outstanding))
             now = time.monotonic()
             if (failure := next(filter(None, failures), None)) is None:
@@ -115,7 +113,7 @@ class BatchRunner:
         else:
             await self._rejected(batch, answer)
 
-    async def _look_at(self, batch: Batch) -> Failure | None:
+    async def _poll(self, batch: Batch) -> Failure | None:
         """Collects the batch if it has ended. A Failure says that we could not learn how it stands."""
         api = self._api(batch.model)
         remote = batch.remote or await api.find(batch.name, batch.created)
@@ -137,7 +135,7 @@ class BatchRunner:
         self._down_since = None
         if state.ended:
             log.info("Batch %s has ended: %s", remote, state.detail)
-            return await self._take_in(batch, remote)
+            return await self._collect_lines(batch, remote)
         return None
 
     async def _unlisted(self, batch: Batch) -> Failure | None:
@@ -160,7 +158,7 @@ class BatchRunner:
             f"To give it up, pass another --out with --reuse {self._settings.out}.",
         )
 
-    async def _take_in(self, batch: Batch, remote: str) -> Failure | None:
+    async def _collect_lines(self, batch: Batch, remote: str) -> Failure | None:
         hub, price = self._hub, provider_of(batch.model, self._settings).price()
         waiting = await hub.writer.run(batches.open_lines, batch.name)
         self._queues[batch.model].ran += len(waiting)
@@ -178,7 +176,7 @@ class BatchRunner:
                     and not outcome.about
                 ):
                     # Stored, it would stop later commands too, after the user has put it right.
-                    self._turned_away = outcome
+                    self._account_failure = outcome
                     arrived.append((*waiting.pop(key), bill, None))
                 else:
                     arrived.append((*waiting.pop(key), bill, _encoded(outcome)))

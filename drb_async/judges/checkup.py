@@ -76,17 +76,17 @@ class Checkup:
         self, provider: Provider, *, cache: bool, batch_seconds: float | None
     ) -> AsyncIterator[Diagnosis]:
         """With `batch_seconds`, it also sends a batch of one and waits that long for it."""
-        name, brisk = str(provider.model), _at_low_effort(provider)
-        request, outcome = await self._in_a_form_that_works(brisk)
+        name, low_effort = str(provider.model), _at_low_effort(provider)
+        request, outcome = await self._in_a_form_that_works(low_effort)
         if isinstance(outcome, Failure):
             yield _failed(f"{name}, key and model", outcome)
             return
-        for finding in _about(brisk, request, outcome):
+        for finding in _about(low_effort, request, outcome):
             yield finding
-        if cache or brisk is not provider:
+        if cache or low_effort is not provider:
             yield await self._effort_and_cache(provider, cache=cache)
         if batch_seconds is not None:
-            yield await self._batch(brisk, request, batch_seconds)
+            yield await self._batch(low_effort, request, batch_seconds)
 
     async def _in_a_form_that_works(self, provider: Provider) -> tuple[Request, Reply | Failure]:
         request = QUESTION if provider.takes_schemas else plainer(QUESTION) or QUESTION

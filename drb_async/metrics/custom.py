@@ -25,7 +25,7 @@ from drb_async.metrics.protocol import Family, Metric
 from drb_async.records.calls import Load
 from drb_async.records.identity import digest
 from drb_async.records.reports import Report
-from drb_async.records.scores import NO_JUDGE, Method, Model, Protocol
+from drb_async.records.scores import NO_JUDGE, Method, Model, ProtocolName
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredReport, StoredTask
 
@@ -89,7 +89,7 @@ class _OwnFamily(Family):
     def __init__(self, name: str) -> None:
         self.name = self.title = name
 
-    def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
+    def method(self, settings: Settings, protocol: ProtocolName, judge: Model, old: Method | None) -> Method:
         return Method("fast", NO_JUDGE if judge.provider == "local" else judge)
 
 

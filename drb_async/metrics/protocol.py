@@ -1,11 +1,10 @@
 """What a metric is. The sweep and the viewer know metrics only through these classes."""
 
-import typing
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec import Struct
 
@@ -16,7 +15,7 @@ from drb_async.metrics.context import Assignment, Context, Setup
 from drb_async.metrics.measure import Measure
 from drb_async.records.calls import Load
 from drb_async.records.reports import Report
-from drb_async.records.scores import LOCAL, NO_JUDGE, JudgedCriterion, Method, Model, Protocol
+from drb_async.records.scores import LOCAL, NO_JUDGE, JudgedCriterion, Method, Model, ProtocolName
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredReport, StoredTask
 
@@ -24,7 +23,7 @@ from drb_async.store.listing import StoredReport, StoredTask
 Write = Callable[[object, str, tuple[str, ...]], str]
 
 
-class Panel(typing.Protocol):
+class Panel(Protocol):
     """The data for the scripts and styles in its module's folder, which join the page.
 
     The page asks about each report of one agent, then about that agent, and last about the run.
@@ -55,7 +54,7 @@ class Family(ABC):
     panel: type[Panel] | None = None  # what it adds to report.html
 
     @abstractmethod
-    def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
+    def method(self, settings: Settings, protocol: ProtocolName, judge: Model, old: Method | None) -> Method:
         """`judge` is NO_JUDGE when no key is set. `old` is what the --out remembers."""
 
     def own_judge(self, suites: Sequence[str]) -> Model | None:

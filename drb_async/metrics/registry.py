@@ -25,16 +25,8 @@ TOTALS = list(dict.fromkeys(measure.totals for measure in MEASURES if measure.to
 _TAKEN = {
     *(*FAMILIES, *(measure.name for measure in MEASURES), *(totals.name for totals in TOTALS)),
     *(Combined.name, "criteria", "generate", "calibrate"),
-    *(
-        "reports",
-        "empty_reports",
-        "mean_characters",
-        "model",
-        "depth",
-        "mean_searches",
-        "mean_seconds",
-        "same_maker_as",
-    ),
+    *("reports", "empty_reports", "mean_characters", "same_maker_as"),
+    *("model", "depth", "mean_searches", "mean_seconds"),
 }
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from drb_async.errors import Cause
 from drb_async.records.pages import Link
 
-Protocol = Literal["fast", "official"]
+ProtocolName = Literal["fast", "official"]
 Evidence = Literal["passages", "whole", "first-5000"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 # Official and imported verdicts are `supported`, `unsupported` or `unknown`. Only the local judge says
@@ -42,7 +42,7 @@ LOCAL, NO_JUDGE = Model("local"), Model("none")
 class Method(Struct, frozen=True, omit_defaults=True):
     """The settings that change one family's results. An --out remembers them and never mixes two."""
 
-    protocol: Protocol
+    protocol: ProtocolName
     judge: Model
     evidence: Evidence | None = None  # citations
     cleaner: Model | None = None  # official RACE

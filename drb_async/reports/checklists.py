@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from drb_async.errors import UsageError
 from drb_async.records.reports import Checklist, Item
-from drb_async.reports.fields import Row, field_key
+from drb_async.reports.fields import Row, as_number, field_key
 
 FIELDS = ("checklist", "rubric", "rubrics")
 MOST_ITEMS = 1_000
@@ -176,11 +176,8 @@ def _weight(row: Row) -> float:
                     'Add "weight", below 0 for a fault.'
                 )
         return 1.0
-    try:
-        # A comma before one or two digits is a decimal comma.
-        weight = float(re.sub(r",(?=\d\d?\s*$)", ".", re.sub("[−–]", "-", str(written))))
-    except ValueError:
-        weight = math.nan
+    # A comma before one or two digits is a decimal comma.
+    weight = as_number(re.sub(r",(?=\d\d?\s*$)", ".", re.sub("[−–]", "-", str(written))))
     if not math.isfinite(weight):
         raise UsageError(f"{row.place}: the weight is {str(written)[:40]}. Give a number, such as 2 or -1.")
     return weight

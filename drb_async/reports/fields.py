@@ -67,6 +67,14 @@ def clean_text(text: str) -> str:
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff")
 
 
+def as_number(value: object) -> float:
+    """NaN for what is no number, so that it fails every check of a range."""
+    try:
+        return float(str(value))
+    except ValueError:
+        return math.nan
+
+
 def clean_id(value: object) -> str:
     """7, "7" and 7.0 are one id."""
     text = str(value).strip()

@@ -13,7 +13,7 @@ from drb_async.errors import UsageError
 from drb_async.records.identity import public_id, task_key
 from drb_async.records.reports import DIMENSIONS, OWN, Criterion, RaceCriteria, Suite, Task
 from drb_async.reports import checklists
-from drb_async.reports.fields import ID, PROMPT, Row, field_key
+from drb_async.reports.fields import ID, PROMPT, Row, as_number, field_key
 from drb_async.reports.rows import read_rows
 
 TASK_COLUMNS = (*ID, *PROMPT)
@@ -138,10 +138,7 @@ def _criteria(dimension: str, items: Any, place: str) -> list[Criterion]:
 
 
 def _weight(value: object, place: str) -> float:
-    try:
-        weight = float(str(value))
-    except ValueError:
-        weight = math.nan
+    weight = as_number(value)
     if not 0 <= weight < math.inf:
         raise UsageError(f"{place}: the weight is {str(value)[:40]}. Give a number from 0 up, such as 0.25.")
     return weight

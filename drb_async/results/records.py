@@ -118,9 +118,8 @@ class AgentSummary(dict[str, Any]):
     depth: int | None
     mean_searches: float | None
     mean_seconds: float | None  # that the user's own agent took to write a report
-    same_maker_as: tuple[
-        str, ...
-    ]  # the judges that come from the maker of `model`, or that its name hints at
+    # The judges that come from the maker of `model`, or that its name hints at.
+    same_maker_as: tuple[str, ...]
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:

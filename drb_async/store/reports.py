@@ -25,6 +25,9 @@ def save_task(db: Connection, task: Task) -> None:
     race_criteria, generated, checklist = _json(task.race_criteria), False, task.checklist
     if old and old[2] and race_criteria in (None, old[1]):
         new, race_criteria, generated = digest(None, task.reference), old[1], True
+    about = task.key, task.id, task.suite, task.language, task.topic
+    reference = None if task.reference is None else pack(task.reference)
+    listed = (digest(checklist), _json(checklist.groups), _json(checklist)) if checklist else ("", "[]", None)
     db.execute(
         """INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
            (id, suite, language, topic, digest, prompt, rubric, rubric_generated, reference,
@@ -32,25 +35,7 @@ def save_task(db: Connection, task: Task) -> None:
            (excluded.id, excluded.suite, excluded.language, excluded.topic, excluded.digest,
             excluded.prompt, excluded.rubric, excluded.rubric_generated, excluded.reference,
             excluded.checklist_digest, excluded.checklist_groups, excluded.checklist)""",
-        (
-            *(
-                task.key,
-                task.id,
-                task.suite,
-                task.language,
-                task.topic,
-                new,
-                task.prompt,
-                race_criteria,
-                generated,
-            ),
-            None if task.reference is None else pack(task.reference),
-            *(
-                (digest(checklist), _json(checklist.groups), _json(checklist))
-                if checklist
-                else ("", "[]", None)
-            ),
-        ),
+        (*about, new, task.prompt, race_criteria, generated, reference, *listed),
     )
 
 

@@ -36,7 +36,7 @@ class Connectivity:
         self._hub, self._client = hub, client
         self._witnesses: dict[str, URL] = {}  # by host, the one that we have left alone longest first
         self._stored = stored  # witnesses for a rerun that has only dead links left
-        self._scouts: dict[str, asyncio.Event] = {}  # set when a host's first request has ended
+        self._first_requests: dict[str, asyncio.Event] = {}  # set when a host's first request has ended
         self._failed: dict[str, str] = {}  # hosts that failed before any answered, and how
         self._in_flight: set[str] = set()
         self._given_up: set[str] = set()
@@ -55,13 +55,13 @@ class Connectivity:
         self._witnesses[host] = url
         if len(self._witnesses) > WITNESSES:
             del self._witnesses[next(iter(self._witnesses))]
-        for scout in self._in_flight:
-            self._scouts[scout].set()
+        for waiting in self._in_flight:
+            self._first_requests[waiting].set()
 
     def try_again(self) -> None:
         """Hosts that were given up get a new request: the network may have come back."""
         for host in self._given_up - self._in_flight:
-            self._scouts.pop(host, None)
+            self._first_requests.pop(host, None)
         self._given_up.clear()
 
     @asynccontextmanager
@@ -73,18 +73,18 @@ class Connectivity:
                 await self._wait_for_network(time.monotonic())
             yield
             return
-        if first := host not in self._scouts:
-            self._scouts[host] = asyncio.Event()
+        if first := host not in self._first_requests:
+            self._first_requests[host] = asyncio.Event()
             self._in_flight.add(host)
         else:
-            await self._scouts[host].wait()
+            await self._first_requests[host].wait()
         try:
             if not self._witnesses and (host in self._given_up or len(self._given_up) >= HOSTS_TRIED):
                 raise self._nothing_answers(host)
             yield
         finally:
             if first:
-                self._scouts[host].set()
+                self._first_requests[host].set()
                 self._in_flight.discard(host)
 
     async def counts(self, url: URL, failure: FetchFailure) -> bool:

@@ -145,7 +145,7 @@ class Jina:
         # The hub learns the limit from the first bill, so until then requests go one at a time.
         self._alone: asyncio.Lock | None = asyncio.Lock() if self._rpm else None
         self._session: aiohttp.ClientSession | None = None
-        self._shut_out: Unfinished | None = None
+        self._refusal: Unfinished | None = None
 
     async def fetch(self, url: URL, job: Job) -> Page:
         if refusal := await self._client.refusal_to_hand_on(url) or await self._robots.refusal(url, job.rank):
@@ -159,7 +159,7 @@ class Jina:
             if reply.page and (not reply.passing or tries >= TRIES_FOR_A_PAGE):
                 return reply.page
             if not reply.passing or tries >= TRIES:
-                raise self._shut_out or Unfinished(Cause.READER, reply.problem)
+                raise self._refusal or Unfinished(Cause.READER, reply.problem)
             if not excused:
                 await anyio.sleep(BACKOFF * 3 ** (tries - 1) * random.uniform(0.75, 1.25))
 
@@ -177,8 +177,8 @@ class Jina:
         return await self._buy(url, job, number)
 
     async def _buy(self, url: URL, job: Job, number: int) -> tuple[_Reply, bool]:
-        if self._shut_out:
-            raise Unfinished(self._shut_out.cause, self._shut_out.detail)
+        if self._refusal:
+            raise Unfinished(self._refusal.cause, self._refusal.detail)
         chosen = setup.reads_with_jina(self._settings)
         worst_case = self._cost(TOKEN_BUDGET)
         attempt = Attempt(digest("jina", str(url)), job, "jina", worst_case, pool="reader", number=number)
@@ -186,7 +186,7 @@ class Jina:
             reply, wait = await self._send(url)
             if reply.stops:
                 # As a fallback, the reader's trouble costs its pages and not the whole run.
-                self._shut_out = Unfinished(reply.stops if chosen else Cause.READER, reply.problem)
+                self._refusal = Unfinished(reply.stops if chosen else Cause.READER, reply.problem)
                 if chosen:
                     await self._hub.stop(reply.stops, reply.problem)
             bill = Bill(

@@ -68,7 +68,7 @@ class Tab:
         self._error: BaseException | None = None
         self._few_at_once = asyncio.Semaphore(6)
         self._requests = self._bytes = self._navigations = 0
-        self._stirred = self._loaded = self._began = time.monotonic()
+        self._last_activity = self._loaded = self._began = time.monotonic()
 
     async def read(self, context: BrowserContext, url: URL) -> Page | None:
         """None if our network was down meanwhile."""
@@ -103,8 +103,8 @@ class Tab:
                 with anyio.fail_after(max(self._settings.page_timeout, 5.0)):
                     now = await window.evaluate(_TEXT_LENGTH)
                     if now < 0 or abs(now - length) > length // 100:
-                        length, page, self._stirred = now, None, time.monotonic()
-                    rest = 0 if self._answering else time.monotonic() - self._stirred
+                        length, page, self._last_activity = now, None, time.monotonic()
+                    rest = 0 if self._answering else time.monotonic() - self._last_activity
                     if rest < REST and left > 0:
                         continue
                     html = None if page else await window.evaluate(_HTML)
@@ -194,7 +194,7 @@ class Tab:
             return None
         finally:
             self._navigations -= 1
-            self._stirred = self._began = time.monotonic()
+            self._last_activity = self._began = time.monotonic()
 
     async def _load(
         self, url: URL, headers: dict[str, str], method: str, data: bytes | None
@@ -206,7 +206,7 @@ class Tab:
             if self._bytes > MOST_BYTES_IN_ALL:
                 return None
             reply = await self._requester.once(url, self._rank, headers, method, data)
-        self._stirred = self._loaded = time.monotonic()
+        self._last_activity = self._loaded = time.monotonic()
         if isinstance(reply, FetchFailure):
             self._lost = self._lost if reply.symptom is Symptom.LINK else reply
             return None

@@ -40,7 +40,7 @@ _TITLE_PARTS = re.compile(r"\s[-–—·:]+\s|\s?[|_｜]\s?|(?<=[一-鿿])[-–�
 
 
 @dataclass
-class _Impression:
+class _TextProfile:
     substance: int = 0  # sentences and table rows that tell of something
     scraps: int = 0  # shorter lines: a menu, or a list of facts
     links: int = 0  # in Markdown, where a line of nothing else is a menu's
@@ -69,7 +69,7 @@ def _by_text(page: Page) -> tuple[Link, str] | None:
         return MISSING.link, MISSING.detail
     if len(text) > LONGEST_WALL or _is_plainly_prose(text):
         return None
-    seen = _impression(page.title, text)
+    seen = _profile(page.title, text)
     if seen.substance >= ENOUGH_SUBSTANCE:
         return None
     for sign in SIGNS:
@@ -98,7 +98,7 @@ def _is_plainly_prose(text: str) -> bool:
     return False
 
 
-def _shows(sign: Sign, seen: _Impression) -> bool:
+def _shows(sign: Sign, seen: _TextProfile) -> bool:
     titled, phrases = sign in seen.titles, sign in seen.phrases
     headed = titled or sign in seen.headlines
     rest = seen.substance + seen.scraps // 4
@@ -120,8 +120,8 @@ def _shows(sign: Sign, seen: _Impression) -> bool:
     return phrases and (rest < 30 or (rest < 300 and seen.talk > 1.5 * rest))
 
 
-def _impression(title: str, text: str) -> _Impression:
-    seen = _Impression()
+def _profile(title: str, text: str) -> _TextProfile:
+    seen = _TextProfile()
     lines = (plain for line in text.split("\n") if not _LINK_LINE.fullmatch(line) and (plain := _plain(line)))
     seen.links = 10 * text.count("](http")
     seen.titles = _headlines(_plain(title))
@@ -139,7 +139,7 @@ def _impression(title: str, text: str) -> _Impression:
     return seen
 
 
-def _weigh(sentence: str, seen: _Impression, *, headline: bool) -> None:
+def _weigh(sentence: str, seen: _TextProfile, *, headline: bool) -> None:
     size = len(sentence.encode(errors="replace"))
     if size > 600:
         seen.substance += size

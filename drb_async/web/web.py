@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 SETTLING_SECONDS = 600.0
 CHECK_HOLDS_SECONDS = 5.0
 FILES_AT_ONCE = 4
-BYTES_IN_HAND = 48 << 20  # of text. With its index, a page takes about four times its size
+BYTES_IN_MEMORY = 48 << 20  # of text. With its index, a page takes about four times its size
 
 
 class Web:
@@ -37,12 +37,11 @@ class Web:
         self._hub, self._settings = hub, settings
         self._fetchers: Fetchers | None = None
         self._stored: deque[str] = deque(maxlen=256)
-        self._in_hand = Gate(BYTES_IN_HAND)
+        self._memory = Gate(BYTES_IN_MEMORY)
         self._parsers, self._open_files = Parsers(), asyncio.Semaphore(FILES_AT_ONCE)
         self._one_check = asyncio.Lock()
-        self._checked: dict[
-            str, tuple[float, bool]
-        ] = {}  # by site: until when it holds, and whether others answered
+        # By site: until when it holds, and whether others answered.
+        self._checked: dict[str, tuple[float, bool]] = {}
 
     async def visit(self, url: str, job: Job) -> Link:
         """The link's outcome; `reading` then has its text. `url` is spelled as by `page_url`.
@@ -70,8 +69,8 @@ class Web:
     async def reading(self, url: str, job: Job) -> AsyncIterator[Page]:
         """A stored page, once there is memory for it. Open one at a time, or two may wait for each other."""
         # Small pages count as enough to keep every slot of the judge full, and no more.
-        size = max(await self._hub.pages.text_bytes(url), BYTES_IN_HAND // (2 * self._settings.concurrency))
-        async with self._in_hand.slot(job.rank, min(size, BYTES_IN_HAND)):
+        size = max(await self._hub.pages.text_bytes(url), BYTES_IN_MEMORY // (2 * self._settings.concurrency))
+        async with self._memory.slot(job.rank, min(size, BYTES_IN_MEMORY)):
             yield await self._hub.pages.load(url)
 
     def try_again(self) -> None:

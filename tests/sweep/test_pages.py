@@ -37,7 +37,7 @@ def test_routes_once_read_as_one_page_are_bought_again_only_when_asked(study, mo
 
 
 def test_pages_in_hand_are_bounded_by_their_bytes(study, monkeypatch):
-    monkeypatch.setattr(web, "BYTES_IN_HAND", 100_000)
+    monkeypatch.setattr(web, "BYTES_IN_MEMORY", 100_000)
     study.fill(agents=1, tasks=1)
     study.agent("ash", [1], sources=6)
     for path in study.web.pages:

@@ -17,7 +17,7 @@ from drb_async.metrics.citations.verdicts import CitationCounts, CitationJudge
 from drb_async.metrics.context import Assignment, Context, Services, Setup
 from drb_async.metrics.protocol import Family, Metric
 from drb_async.records.calls import Load
-from drb_async.records.scores import LOCAL, NO_JUDGE, Method, Model, Protocol
+from drb_async.records.scores import LOCAL, NO_JUDGE, Method, Model, ProtocolName
 from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredReport, StoredTask
@@ -29,7 +29,7 @@ class _CitationFamily(Family):
     name, title, holds, size = "citations", "Citations", "verdicts", "small"
     follows_citations, panel = True, CitationPanel
 
-    def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
+    def method(self, settings: Settings, protocol: ProtocolName, judge: Model, old: Method | None) -> Method:
         evidence = settings.evidence or (old and old.evidence) or "passages"
         judge = LOCAL if judge == NO_JUDGE else judge
         return Method(protocol, judge, evidence=evidence if protocol == "fast" else None)

@@ -48,10 +48,8 @@ class Passages:
         return self._data[self._bounds[number] : self._bounds[number + 1]].decode()
 
     def ranking(self, claim: Claim) -> "PassageRanking":
-        from drb_async.metrics.citations.ranking import (
-            Index,
-            PassageRanking,
-        )  # numpy would delay a run's first call
+        # numpy would delay a run's first call
+        from drb_async.metrics.citations.ranking import Index, PassageRanking
 
         self._index = self._index or Index(self._data, self._bounds)
         return PassageRanking(self._index, claim)

@@ -1,6 +1,5 @@
 """RACE's figures, the absolute score of tasks with no reference, and their rows in the harness's files."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from sqlite3 import Connection
 from statistics import fmean
@@ -14,6 +13,7 @@ from drb_async.records.calls import Job
 from drb_async.records.identity import public_id
 from drb_async.records.reports import DIMENSIONS, OWN, Report
 from drb_async.records.scores import Model
+from drb_async.reports.fields import as_number
 from drb_async.reports.rows import Row
 from drb_async.reports.tasks import race_criteria_row
 from drb_async.store import reports
@@ -167,10 +167,7 @@ RACE, ABSOLUTE = RaceMeasure(), AbsoluteMeasure()
 
 def _score(row: Row, name: str) -> float:
     written = row.require(name)
-    try:
-        score = float(str(written))
-    except ValueError:
-        score = math.nan
+    score = as_number(written)
     if not 0 <= score <= 1:
         raise UsageError(
             f'{row.place}: "{name}" is {str(written)[:40]}, not a score from 0 to 1.\n{AS_WRITTEN}'

@@ -17,7 +17,7 @@ from drb_async.metrics.race.official import cleaning, scoring
 from drb_async.metrics.race.panel import RacePanel
 from drb_async.records.calls import Job, Load
 from drb_async.records.reports import RaceCriteria, Report
-from drb_async.records.scores import JudgedCriterion, Method, Model, Protocol
+from drb_async.records.scores import JudgedCriterion, Method, Model, ProtocolName
 from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
 from drb_async.store import listing, notes
@@ -29,7 +29,7 @@ class _RaceFamily(Family):
     judge_option, effort_option = "race_judge", "race_effort"
     panel = RacePanel
 
-    def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
+    def method(self, settings: Settings, protocol: ProtocolName, judge: Model, old: Method | None) -> Method:
         skip = bool(old and old.skip_cleaning) if settings.skip_cleaning is None else settings.skip_cleaning
         return Method(protocol, judge, skip_cleaning=skip)
 

@@ -18,7 +18,7 @@ from drb_async.metrics.rubric.figures import RubricMeasure
 from drb_async.metrics.rubric.panel import RubricPanel
 from drb_async.records.calls import Load
 from drb_async.records.reports import Report
-from drb_async.records.scores import JudgedCriterion, Method, Model, Protocol
+from drb_async.records.scores import JudgedCriterion, Method, Model, ProtocolName
 from drb_async.reports.markdown import extraction
 from drb_async.settings import Settings
 from drb_async.store.listing import StoredReport, StoredTask
@@ -32,7 +32,7 @@ class _RubricFamily(Family):
     def own_judge(self, suites: Sequence[str]) -> Model | None:
         return next((BY_SUITE[suite].judge for suite in suites if suite in BY_SUITE), None)
 
-    def method(self, settings: Settings, protocol: Protocol, judge: Model, old: Method | None) -> Method:
+    def method(self, settings: Settings, protocol: ProtocolName, judge: Model, old: Method | None) -> Method:
         return Method(protocol, judge)
 
     def for_suites(self, setup: Setup, suites: Sequence[str], on_download: OnDownload | None) -> Setup:
