@@ -233,8 +233,8 @@ async def test_an_unchecked_page_is_the_cause_only_when_nothing_else_is_left(des
 
 
 async def test_a_fault_of_ours_costs_one_source(desk, monkeypatch, caplog):
-    real = hosted.Evidence
-    monkeypatch.setattr(hosted, "Evidence", lambda text: real(None if text == "Odd." else text))
+    real = hosted.EvidenceFinder
+    monkeypatch.setattr(hosted, "EvidenceFinder", lambda text: real(None if text == "Odd." else text))
     async with desk({A: "Odd.", B: sign("red")}) as d:
         with pytest.raises(Unfinished, match="internal"):
             await d.check(Claim("Red.", A), Claim("Red.", B))
