@@ -52,6 +52,12 @@ function copy(rows, button) {
   setTimeout(() => fill(button, "Copy"), 1500);
 }
 
+// A table that the reader selects is copied without its plots, whose scale would break its rows.
+addEventListener("copy", () => {
+  document.body.classList.add("copying");
+  requestAnimationFrame(() => document.body.classList.remove("copying"));
+});
+
 function download(name, extension, content) {
   const file = name.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-").slice(0, 80) ?? "results";
   const href = URL.createObjectURL(new Blob([content]));
