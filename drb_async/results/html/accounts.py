@@ -71,7 +71,7 @@ def _reports_left(db: Connection, grids: Sequence[Grid], tasks: Sequence[ShownTa
 def failure_tables(db: Connection) -> Iterator[Table]:
     if pages := status.pages_by_link(db):
         rows = ((LINK_WORDS[Link(link)], f"{size:,}") for link, size in pages.items())
-        yield table("Cited pages", ("Outcome", "Pages"), rows)
+        yield table("Stored pages", ("Outcome", "Pages"), rows)
     if attempts := status.failed_attempts(db):
         rows = ((problem.replace("_", " "), f"{size:,}") for problem, size in attempts.items())
         note = "A call that succeeded on a later attempt left nothing unfinished."

@@ -111,7 +111,7 @@ def scatter_charts(board: Board, measure: Measure) -> Iterator[Scatter]:
         title, note = f"{up.title} against {across.title.lower()}", f"{note} {_covers(board, measure)}"
         return Scatter(title, note, across.title, up.title, x, y, points, joins)
 
-    if other and heights:
+    if other and len(heights) > 1:
         yield scatter(
             figures[other],
             {agent: rows[agent][other] for agent in heights},
@@ -148,7 +148,7 @@ def _axis(ends: Sequence[float | None], figure: Figure) -> Axis:
     values = [round(end * scale, 6) for end in ends if end is not None] or [0, scale]
     low, high = min(values), max(values)
     if low == high:
-        low, high = (low - 1, high) if low >= 1 else (low, high + 1)
+        low, high = (min(low, 0), max(high, 0)) if low else (0, scale)
     rough = (high - low) / 4
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * times for times in (1, 2, 2.5, 5, 10) if power * times >= rough * 0.999)

@@ -86,7 +86,9 @@ def _standing(board: Board, sheet: Sheet, agent: str) -> Iterator[str]:
     figure, found = ranking.figures[ranking.figure], shown_figures(standing)[ranking.figure]
     if found.low is not None:
         yield f"95%: {interval(found, figure)}"
-    if standing.rank:
+    if len(ranking.order) == 1:
+        yield f"On {counted(standing.ranked_tasks or standing.tasks, 'task')}"
+    elif standing.rank:
         yield f"Place {standing.rank} of {len(ranking.order)}, on {counted(ranking.tasks, 'task')}"
     else:
         yield f"Not ranked; judged on {counted(standing.tasks, 'task')}"

@@ -140,15 +140,16 @@ def test_spending_keeps_settled_money_apart_from_what_is_reserved_or_may_have_be
 def test_a_real_lead_is_said_and_a_tie_is_in_sight_on_a_phone(tmp_path, view):
     first, second, third = (f"a-very-long-name-of-a-research-agent-{end}" for end in ("v1", "v2", "v3"))
     with building(tmp_path, ["race"]) as run:
+        run.note("baseline", third)
         for id in range(1, 13):
             run.race(first, id, 0.6 + id / 1000)
             run.race(second, id, 0.401 + (-1) ** id / 50)
             run.race(third, id, 0.4)
     viewer = view(viewport={"width": 390, "height": 800})
     assert viewer.texts(".leads li")[0].startswith(f"{first} leads on RACE. The lead is real")
-    names = viewer.page.locator(".ranking tbody th")
+    names = viewer.page.locator("table:is(.ranking, :has(th:text-is('Won'))) tbody th")
     ties = names.evaluate_all("all => all.map((th) => getComputedStyle(th, '::after').content)")
-    assert ties == ["none", '"tied: places 2–3"', '"tied: places 2–3"']
+    assert ties == ["none", '"tied: places 2–3"', '"tied: places 2–3"', '"better"', '"tied"']
     cut = "all => all.filter((n) => n.scrollWidth > n.clientWidth || n.getBoundingClientRect().right > 390)"
     assert viewer.page.locator(".ranking tbody th, .row .name").evaluate_all(cut) == []
     assert f"20.65 behind {first}" in viewer.go("agent", agent=third).texts(".cards dd")

@@ -7,7 +7,7 @@ function evidenceFor(statement, chosen, detail, task) {
   return [
     quoted("p", claim.text, task, { class: "statement" }),
     claim.inherited &&
-      note("It has no citation of its own and takes the next one, so only the audit counts it."),
+      note("It has no citation of its own and takes the next one, so FACT does not count it."),
     claim.context &&
       el("details", {}, el("summary", {}, "Context given to the judge"), quoted("p", claim.context, task)),
     together && el("p", {}, `Its ${numbers.length} sources together: `, verdictLabel(together)),
@@ -28,7 +28,8 @@ function sourceCard(claim, detail, task) {
       claim.relevant === false && el("small", {}, "page not relevant"),
     ),
     claim.reason ? quoted("p", claim.reason, task) : el("p", {}, outcomes.get(claim.outcome).meaning),
-    claim.outcome === "unfinished" && note(el("a", { href: address("failures") }, causeOf(claim.unfinished ?? "pending"))),
+    claim.outcome === "unfinished" &&
+      note(el("a", { href: address("failures") }, causeOf(claim.unfinished ?? "pending"))),
     claim.link && !wasJudged && note(linkTrouble(claim.link, visit)),
     claim.evidence && [el("h4", {}, "From the source"), passages(claim.evidence, task)],
     !claim.evidence && wasJudged && note("No passage was recorded for this verdict."),

@@ -64,7 +64,12 @@ function readingPane(detail, task, here) {
   const chips = el("div");
   const body = el("div", { class: "body", "aria-live": "polite", tabindex: 0 });
   const action = (name, key, click) => el("button", { click, "aria-keyshortcuts": key, class: name }, name);
-  const keys = { k: () => stepByKey(-1), j: () => stepByKey(1), e: () => body.focus(), Escape: () => chosen && go() };
+  const keys = {
+    k: () => stepByKey(-1),
+    j: () => stepByKey(1),
+    e: () => body.focus(),
+    Escape: () => chosen && go(),
+  };
   const buttons = [
     action("Previous", "k", () => step(-1)),
     action("Next", "j", () => step(1)),

@@ -46,7 +46,11 @@ function checklistPane({ task, article, here, cells: [{ cell }], criteria, costs
     const passage = { start, end, outcome: "deciding", numbers: [number], nodes: [] };
     const back = el("a", { href: here({ criterion: number }) }, "Back to the checklist");
     const text = markedArticle(article, task, [passage], () => el("span"));
-    fill(report, el("div", { class: "asked" }, quoted("b", criteria[number].criterion, task), " ", back), text);
+    fill(
+      report,
+      el("div", { class: "asked" }, quoted("b", criteria[number].criterion, task), " ", back),
+      text,
+    );
     passage.nodes[0]?.scrollIntoView({ block: "center" });
   }
 
@@ -107,11 +111,22 @@ function missSection(agent, grid) {
     {},
     el("h2", {}, `${grid.title}: the criteria that cost the most`),
     groups.map(([title, count, misses]) => [
-      el("h3", {}, el("bdi", {}, title || "No group"), " ", el("span", { class: "score" }, `${count} missed`)),
+      el(
+        "h3",
+        {},
+        el("bdi", {}, title || "No group"),
+        " ",
+        el("span", { class: "score" }, `${count} missed`),
+      ),
       lossCards(misses.map(card)),
     ]),
     note(POINTS),
   );
 }
 
-panels.set("rubric", { tab: "checklist", title: () => "Checklist", pane: checklistPane, gridSection: missSection });
+panels.set("rubric", {
+  tab: "checklist",
+  title: () => "Checklist",
+  pane: checklistPane,
+  gridSection: missSection,
+});

@@ -4,14 +4,18 @@ const pairFiles = new Map(run.pairs);
 const TASKS_SHOWN = 10;
 
 async function compareView({ a, b, task, tab }) {
-  const ranked = [...new Set([...run.grids.flatMap((grid) => grid.rows.map((row) => row.agent)), ...agents.keys()])];
+  const ranked = [
+    ...new Set([...run.grids.flatMap((grid) => grid.rows.map((row) => row.agent)), ...agents.keys()]),
+  ];
   a ??= [run.baseline, ...ranked].find((name) => agents.has(name) && name !== b);
   b ??= ranked.find((name) => name !== a);
   for (const name of [a, b]) known(agents, name, "agent");
   const here = (query) => address("compare", { a, b, task, tab, ...query });
   const go = (query) => (location.hash = here(query));
   const names = [...agents.keys()].map((name) => [name, name]);
-  const view = task ? await bothReports(a, b, known(tasks, task, "task"), tab, here) : await differences(a, b, here);
+  const view = task
+    ? await bothReports(a, b, known(tasks, task, "task"), tab, here)
+    : await differences(a, b, here);
   const title = el(
     "div",
     { class: "title" },
@@ -51,7 +55,10 @@ async function differences(a, b, here) {
 
   function section(side) {
     const grid = run.grids.find((one) => one.suite === side.suite && one.measure === side.measure);
-    const head = [column("Figure", "label"), ["Difference", "It is", "95%", a, b].map((text) => column(text))];
+    const head = [
+      column("Figure", "label"),
+      ["Difference", "Outcome", "95%", a, b].map((text) => column(text)),
+    ];
     const title = `${suites.length > 1 ? `${suiteTitle(side.suite)}: ` : ""}${side.title}`;
     return el(
       "section",
@@ -63,7 +70,7 @@ async function differences(a, b, here) {
     );
   }
 
-  const lead = `Each difference is ${b} less ${a}, on the tasks that are finished for both.`;
+  const lead = `Each difference is ${b} minus ${a}, on the tasks that are finished for both.`;
   const chance = "A figure can be tied though its interval leaves out 0: among many, some move by chance.";
   return { content: [el("p", { class: "lead" }, lead), note(chance), sides.map(section)] };
 }
@@ -114,12 +121,18 @@ async function bothReports(a, b, task, tab, here) {
   const parts = new Map(sides.flatMap((one) => [...one.parts]));
   parts.delete("reference");
   const shown = parts.has(tab) ? tab : undefined;
-  const panes = sides.map((one) => one.parts.get(shown)?.pane() ?? { node: notice("It has no such result.") });
+  const panes = sides.map(
+    (one) => one.parts.get(shown)?.pane() ?? { node: notice("It has no such result.") },
+  );
   const half = ({ agent, cards }, place) =>
     el(
       "section",
       { "aria-label": agent },
-      el("h2", {}, el("a", { href: address("report", { agent, task: task.key, tab }) }, el("bdi", {}, agent))),
+      el(
+        "h2",
+        {},
+        el("a", { href: address("report", { agent, task: task.key, tab }) }, el("bdi", {}, agent)),
+      ),
       el("dl", { class: "figures" }, cards),
       el("div", { class: "pane", tabindex: 0 }, panes[place].node),
     );

@@ -24,7 +24,8 @@ function drawing(title, draw) {
       node.textContent = words;
       return x + node.getComputedTextLength();
     },
-    plot: (svg, x, y, width, height) => add(marks, svg.cloneNode(true), { x, y, width, height, overflow: "visible" }),
+    plot: (svg, x, y, width, height) =>
+      add(marks, svg.cloneNode(true), { x, y, width, height, overflow: "visible" }),
   };
   page.text(title, EDGE, 26, "heading");
   page.text(draw(page), EDGE, 45, "soft");

@@ -37,7 +37,8 @@ const unfinishedNotice = (cell) =>
   );
 
 const costMark = (text) => el("b", { class: "cost" }, `−${text}`);
-const scoredHeading = (title, score) => el("h2", {}, el("bdi", {}, title), " ", el("span", { class: "score" }, score));
+const scoredHeading = (title, score) =>
+  el("h2", {}, el("bdi", {}, title), " ", el("span", { class: "score" }, score));
 
 // The criteria that lost the most. Each has its `cost` as text, and a line `about` it.
 function lossCards(losses) {

@@ -4,7 +4,10 @@
 async function reportParts(agent, task, here) {
   const { key } = task;
   const file = known(agents, agent, "agent").reports[key];
-  const [{ prompt, reference, raceCriteria }, detail] = await Promise.all([load(task.file), file && load(file)]);
+  const [{ prompt, reference, raceCriteria }, detail] = await Promise.all([
+    load(task.file),
+    file && load(file),
+  ]);
 
   const cells = run.grids.flatMap((grid) => {
     const cell = rowOf(grid, agent)?.cells[key];
@@ -25,7 +28,14 @@ async function reportParts(agent, task, here) {
   for (const [name, panel] of panels) {
     const own = cells.filter(({ grid }) => grid.family === name);
     if (!panel.pane || (panel.tab && !own.length)) continue;
-    const report = { ...detail?.panels[name], article: detail?.article, task, raceCriteria, cells: own, here };
+    const report = {
+      ...detail?.panels[name],
+      article: detail?.article,
+      task,
+      raceCriteria,
+      cells: own,
+      here,
+    };
     parts.set(panel.tab, { title: panel.title(report), pane: () => panel.pane(report) ?? asWritten() });
   }
   if (reference) parts.set("reference", { title: "Reference", pane: () => text(reference) });
@@ -35,7 +45,8 @@ async function reportParts(agent, task, here) {
   return { prompt, cards, parts };
 }
 
-const taskOptions = () => run.tasks.map((one) => [one.key, `${one.id} · ${one.opening.slice(0, 60)}`]);
+const taskOptions = () =>
+  run.tasks.map((one) => [one.key, `${one.id} ${one.opening && `· ${one.opening.slice(0, 60)}`}`]);
 
 async function reportView({ agent, task: key, tab }) {
   const task = known(tasks, key, "task");
@@ -54,7 +65,7 @@ async function reportView({ agent, task: key, tab }) {
         { class: "title" },
         heading(
           el("a", { href: address("agent", { agent }) }, el("bdi", {}, agent)),
-          el("span", {}, ` on task ${task.id}`),
+          task.id !== agent && el("span", {}, ` on task ${task.id}`),
         ),
         el(
           "div",
@@ -71,7 +82,7 @@ async function reportView({ agent, task: key, tab }) {
       el(
         "div",
         { class: "summary" },
-        quoted("p", prompt, task, { class: "prompt" }),
+        prompt && quoted("p", prompt, task, { class: "prompt" }),
         el("dl", { class: "figures" }, cards),
       ),
       tabs(

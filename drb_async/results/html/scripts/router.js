@@ -3,7 +3,8 @@
 const WRITTEN = {
   leaderboard: {
     title: "Leaderboard",
-    show: ({ section }) => document.querySelectorAll("#view-leaderboard > section")[Number(section)]?.scrollIntoView(),
+    show: ({ section }) =>
+      document.querySelectorAll("#view-leaderboard > section")[Number(section)]?.scrollIntoView(),
   },
   failures: { title: "Failures" },
   spending: { title: "Spending" },

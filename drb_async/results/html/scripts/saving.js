@@ -15,9 +15,16 @@ function offerSaving(view) {
       button("Copy", name, ({ target }) => copy(rowsOf(table), target)),
       button("CSV", name, () => download(name, "csv", csv(rowsOf(table)))),
     ];
+    const ranking = svgButton(name, (page) => drawRanking(page, table));
     const figure = frame.closest("figure");
-    if (figure) figure.prepend(bar(buttons, svgButton(name, (page) => drawScatter(page, figure))));
-    else frame.before(bar(buttons, table.matches(".ranking") && svgButton(name, (page) => drawRanking(page, table))));
+    if (figure)
+      figure.prepend(
+        bar(
+          buttons,
+          svgButton(name, (page) => drawScatter(page, figure)),
+        ),
+      );
+    else frame.before(bar(buttons, table.matches(".ranking") && ranking));
   }
   for (const figure of view.querySelectorAll("figure:has(.panels)")) {
     figure.prepend(bar(svgButton(wordsOf(figure.querySelector("h3")), (page) => drawPanels(page, figure))));
@@ -40,7 +47,13 @@ const csv = (rows) =>
 
 // Tabs for a spreadsheet, and a table for a document. `navigator.clipboard` is absent over plain http.
 function copy(rows, button) {
-  const lines = rows.map((row, place) => el("tr", {}, row.map((cell) => el(place ? "td" : "th", {}, cell))));
+  const lines = rows.map((row, place) =>
+    el(
+      "tr",
+      {},
+      row.map((cell) => el(place ? "td" : "th", {}, cell)),
+    ),
+  );
   function put(event) {
     event.clipboardData.setData("text/plain", rows.map((row) => row.join("\t")).join("\n"));
     event.clipboardData.setData("text/html", el("table", {}, lines).outerHTML);
@@ -59,7 +72,12 @@ addEventListener("copy", () => {
 });
 
 function download(name, extension, content) {
-  const file = name.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-").slice(0, 80) ?? "results";
+  const file =
+    name
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu)
+      ?.join("-")
+      .slice(0, 80) ?? "results";
   const href = URL.createObjectURL(new Blob([content]));
   el("a", { href, download: `${file}.${extension}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
