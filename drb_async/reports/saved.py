@@ -56,7 +56,7 @@ def _with_citations(row: Row, name: str, text: str) -> Row:
     around = [row.given, *(decoded(row.original(".".join(steps[:n]))) for n in range(1, len(steps)))]
     replies = map(read_reply, [*around, *(value for value in row.given.values() if isinstance(value, dict))])
     if reply := next((one for one in replies if one and same_words(one.plain, text) and one.plain), None):
-        article, sources = reply.article, reply.sources
+        article, sources = text if same_words(reply.article, text) else reply.article, reply.sources
     else:
         article = with_annotations(text, around[-1])
         article = with_annotations(text, row.given) if article == text else article

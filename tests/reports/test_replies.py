@@ -209,6 +209,11 @@ def test_a_dotted_path_to_a_text_keeps_its_citations(held, path):
     assert cited(report) == [(CITED, URL)]
 
 
+def test_a_text_stays_as_it_is_if_its_reply_adds_nothing():
+    report = read_report(save({"id": 3, "article": f"{CITED}\n", "raw": chat(CITED)}))
+    assert report.article == f"{CITED}\n"
+
+
 def test_dotted_paths_reach_nested_fields():
     row = {"task": {"n": 3, "text": "How high?"}, "run": {"turns": [{"says": "Wait."}, {"says": CITED}]}}
     report = read_report(save(row), Fields("task.n", "task.text", "run.turns.-1.says"))

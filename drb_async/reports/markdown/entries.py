@@ -83,7 +83,10 @@ def entries_of(candidate: PossibleEntry, text: str) -> list[Entry]:
     line, marks = candidate.line, candidate.marks
     heads = [i for i, mark in enumerate(marks) if mark.labels and not mark.url and mark.words is None]
     parts = [(marks[i], _best(marks[i:j])) for i, j in zip(heads, [*heads[1:], len(marks)], strict=False)]
-    if len(parts) > 1 and all(url for _, url in parts):
+    if sum(bool(url) for _, url in parts) > 1:
+        for n in reversed(range(len(parts) - 1)):  # "[1] [2] URL" gives both that URL
+            if not text[parts[n][0].end : parts[n + 1][0].start].strip(" ,"):
+                parts[n] = parts[n][0], parts[n + 1][1]
         return [Entry(head.start, head.labels, url, "") for head, url in parts]
     written = text[line.start : line.end]
     inferred = "://" not in written and any(mark.url for mark in marks)
