@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from drb_async.hub import health, pace
-from drb_async.judges import batching, judge
+from drb_async.judges import batching, judge, tokens
 from drb_async.web import requester
 from tests.fakes.web import as_html, hang_up, reply, stall
 
@@ -73,7 +73,7 @@ def test_sweep_through_passing_faults_ends_with_the_figures_of_an_undisturbed_on
         spell = spells.setdefault(name, bad_spell(seed, name, faults))
         fault = spell.pop() if spell else None
         # A reply that is cut off at the highest limit is no passing fault.
-        return None if fault == "cut" and call.max_output == judge.MOST_OUTPUT else fault
+        return None if fault == "cut" and call.max_output == tokens.MOST_OUTPUT else fault
 
     provider.fault, provider.retry_after = provider_fault, 0.01
     provider.batches.endings.extend(["expired", "completed", "failed"])
