@@ -164,6 +164,8 @@ class _Search:
                 raise _unclear(folder, tasks[0], stray[0])
             found += [] if failed else agents
             tasks += deeper
+        if reports and (stray := [file for file in files if file.suffix.lower() in _TEXTS[:2]]):
+            raise _unclear(folder, tasks[0], stray[0])
         own = self._own(folder, files, found[0].place if found else tasks[0] if tasks else None)
         if own and reports:
             raise _unclear(folder, tasks[0], next(iter(own[0].files)))

@@ -17,6 +17,7 @@ _ENVELOPES = ("response", "body", "result", "message", "output", "values", "outp
 _UNFINISHED = ("failed", "errored", "cancelled", "canceled", "expired", "queued", "in_progress", "created")
 _ASSISTANT, _USER = ("assistant", "ai", "model", "role_assistant"), ("user", "human")
 _TEXT = ("text", "output_text", "input_text", None)
+_EXCERPTS = ("text", "content", "page_content", "snippet")
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
 _LONGEST_ASIDE = 400
 
@@ -75,8 +76,12 @@ def with_annotations(article: str, holder: Any) -> str:
 def _beside(text: str, holder: Any) -> CitedText:
     if grounding := _grounding(holder):
         return _grounded([text], grounding)
-    annotations, citations = (_list(decoded(at(holder, name))) for name in ("annotations", "citations"))
-    return _cited(text, annotations or citations)
+    annotations, citations, sources = (
+        _list(decoded(at(holder, name))) for name in ("annotations", "citations", "sources")
+    )
+    # The offsets of a source that has text are its place in its own document.
+    placed = [one for one in sources if _offsets(one) and not any(at(one, name) for name in _EXCERPTS)]
+    return _cited(text, annotations or citations or placed)
 
 
 def _grounding(holder: Any) -> Any:

@@ -52,6 +52,7 @@ def test_a_folder_is_read_as_it_was_saved(files, reports):
     ("files", "name"),
     [
         ("0/draft.md 0/essay.md 1/draft.md 1/essay.md", "draft.md"),
+        ("0/report.md 1/report.md overview.md", "report.md"),
         ("owls/answer.md owls/report.md bats/answer.md", "answer.md"),
         ("owls/report.md bats/report.md notes/todo.md", "report.md"),
     ],

@@ -135,6 +135,7 @@ SAVED = {
     "langchain": [{"type": "ai", "content": TEXT, "response_metadata": {"grounding_metadata": GROUNDING}}],
     "langchain's list": [{"type": "ai", "content": MARKED, "additional_kwargs": {"citations": LISTED}}],
     "grounding beside the text": {"id": 3, "article": TEXT, "grounding_metadata": GROUNDING},
+    "sources with offsets": {"id": 3, "article": TEXT, "sources": [{"url": URL, **POINTS}]},
     "a conversation": [{"role": "user", "content": "How high?"}, MESSAGE],
     "annotations beside the text": {"id": 3, "article": TEXT, "citations": [{"url": URL, **POINTS}]},
 }
