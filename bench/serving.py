@@ -50,13 +50,16 @@ def serve(stage: Stage) -> str:
         ("Share of the limit", f"{limit / seconds:.1%}", "90%"),
         ("The server's CPU", f"{cpu:.1f} s"),
         ("Shared prefix cached", f"{sum(call.cached for call in calls) / shared:.1%}", "80%"),
+        ("Calls that found it cached", f"{sum(call.cached > 0 for call in calls)} of {len(calls)}", "7 in 8"),
         ("A repeated group, median", f"{statistics.median(again):.0f} ms", "100 ms"),
         ("A repeated group, slowest", f"{max(again):.0f} ms"),
         ("Calls for the repeats", str(rebought), "0"),
     ]
     note = (
         f"The limit is the judge's busy time over {Settings.concurrency} slots. Delays are {delay:g} of real "
-        f"ones. Each client has {AT_ONCE} groups in flight. Each prompt is new, so 7 in 8 can be cached."
+        f"ones. Each client has {AT_ONCE} groups in flight. Each prompt is new, "
+        "so a group's first call pays for its prefix. The others pay for what lies past the last whole step "
+        "of the simulated cache, which is 8,192 characters."
     )
     return table((f"{shape.tasks} groups", "Measured", "Bar"), rows, note)
 
