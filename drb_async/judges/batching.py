@@ -54,8 +54,8 @@ class BatchRunner:
         chosen: dict[Model, list[tuple[Attempt, int]]] = defaultdict(list)
         first_left_out = None
         for attempt, model, size in await hub.writer.run(batches.queued):
-            if reason_to_stop := hub.dispatcher.usability.reason_to_stop(attempt.lane):
-                await hub.stop(reason_to_stop.cause, reason_to_stop.detail)
+            if reason := hub.dispatcher.usability.reason_to_stop(attempt.lane):
+                await hub.stop(reason.cause, reason.detail)
                 return 0
             if first_left_out is not None and attempt.job.rank > first_left_out:
                 break

@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+import mimetypes
 import time
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
+from io import BytesIO
 from typing import TYPE_CHECKING
 
 import anyio
@@ -18,7 +20,7 @@ from drb_async.hub.hub import Hub, holding
 from drb_async.records.calls import Job
 from drb_async.records.pages import Link, Page
 from drb_async.settings import Settings
-from drb_async.web.files import read_file
+from drb_async.web.text.formats import MOST_BYTES, Format, format_of
 from drb_async.web.text.parsers import Parsers
 
 if TYPE_CHECKING:
@@ -87,7 +89,7 @@ class Web:
     async def _settled(self, url: str, job: Job) -> Page:
         if url.startswith("file:"):
             async with self._open_files:
-                return await read_file(self._hub, self._parsers, url)
+                return await _read_file(self._hub, self._parsers, url)
         page = await self._fetch(url, job)
         if not page.passing:
             return page
@@ -130,3 +132,20 @@ class Web:
 
             self._fetchers = Fetchers(self._hub, self._settings, self._stored)
         return self._fetchers
+
+
+async def _read_file(hub: Hub, parsers: Parsers, url: str) -> Page:
+    """The hub reads a cited file's bytes, since a cluster's workers do not have the folder."""
+    body = await hub.pages.read_file(url)
+    if isinstance(body, Page):
+        return body
+    kind = format_of(body, mimetypes.guess_type(url)[0] or "")
+    if kind is Format.OTHER:
+        return Page(url, Link.UNSUPPORTED, "file", detail="not a text document")
+    if len(body) > MOST_BYTES[kind]:
+        return Page(url, Link.TOO_LARGE, "file", detail=f"more than {MOST_BYTES[kind] >> 20} MB")
+    page = (await parsers.read(BytesIO(body), len(body), kind, None)).page
+    # A company's note on "Access denied" is no wall.
+    if page.text.strip() and page.link is not Link.NO_TEXT:
+        page = replace(page, link=Link.READABLE, detail="")
+    return replace(page, url=url, fetcher="file")

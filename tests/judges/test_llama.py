@@ -73,7 +73,7 @@ async def test_a_reply_obeys_the_schema():
 @pytest.mark.parametrize(
     "text", ["The old bridge was rebuilt in stone. ", "这座旧桥后来用石头重建。"], ids=["en", "zh"]
 )
-async def test_the_output_cap_holds_and_real_counts_lie_within_our_bounds(text):
+async def test_the_output_limit_holds_and_real_counts_lie_within_our_bounds(text):
     request = Request("Tell its story at length.", 3, shared=text * 10)
     first, second = [await send(JUDGE, request) for _ in range(2)]
     assert (first.ending, first.usage.tokens_out) == ("cut", 3)

@@ -73,7 +73,7 @@ def test_costs_agree_with_the_list_and_never_pass_the_bound(spec, counts):
         assert ours.cost(usage, served) <= ours.bound(usage.tokens_in + 9, out, asked)
 
 
-def test_the_worst_case_counts_every_byte_and_the_whole_output_cap():
+def test_the_worst_case_counts_every_byte_and_the_whole_output_limit():
     request = Request("汉" * 100, 1000, system="a" * 50, shared="b" * 50, schema={"type": "object"})
     assert most_tokens(request) == 300 + 100 + 17 + 300
     assert price("openai:gpt-5.5").worst_case(request, "flex") == 717 * 5 + 30_000
