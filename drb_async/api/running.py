@@ -22,7 +22,7 @@ from drb_async.sweep.example import keep_apart, with_example
 from drb_async.sweep.intake import ReportSource
 from drb_async.sweep.methods import choose_methods, key_notices
 from drb_async.sweep.pipeline import Pipeline
-from drb_async.sweep.plan import Plan, make_plan, prepare_or_refuse
+from drb_async.sweep.plan import Mapper, Plan, make_plan, prepare_or_refuse
 from drb_async.sweep.prepare import pages_to_refetch
 from drb_async.sweep.session import Sweep, open_sweep
 
@@ -70,7 +70,10 @@ async def _in_this_process(sweep: Sweep) -> AsyncIterator[Callable[[Work], Await
 
 
 def preflight(
-    settings: Settings, reports: InMemory | None = None, on_download: OnDownload | None = None
+    settings: Settings,
+    reports: InMemory | None = None,
+    on_download: OnDownload | None = None,
+    mapped: Mapper = map,
 ) -> Plan:
     """Takes the input into a copy of the run, so `settings.out` stays as it is."""
     from drb_async.results.power import power  # numpy would delay a run's first call
@@ -84,7 +87,7 @@ def preflight(
         notices = [*key_notices(db, settings, methods), *methods.notices]
         prepared = prepare_or_refuse(db, settings, methods, source, on_download)
         todo = agenda(db, prepared.scope, pages_to_refetch(db, settings, prepared.scope))
-        plan = make_plan(db, settings, prepared.scope, todo)
+        plan = make_plan(db, settings, prepared.scope, todo, mapped=mapped)
         problems = [*prepared.notices, *prepared.unanswered, *plan.problems]
         needs = power(read_run(db), first_metric(settings, prepared.scope), prepared.scope.agents)
         return replace(plan, problems=problems, notices=notices, power=needs)

@@ -9,6 +9,7 @@ from drb_async.api.running import preflight
 from drb_async.cli.screen import download_bar, duration, print_json, show
 from drb_async.config import load_settings
 from drb_async.metrics.registry import title_of
+from drb_async.reports.parallel import in_parallel
 from drb_async.results.display import Table, counted, table
 from drb_async.results.records import Power
 from drb_async.settings import Settings
@@ -19,7 +20,7 @@ def plan(options: dict[str, Any]) -> int:
     as_json = options.pop("json", False)
     settings = load_settings(options)
     with download_bar() as bar:
-        made = preflight(settings, on_download=bar)
+        made = preflight(settings, on_download=bar, mapped=in_parallel)
     if as_json:
         print_json(made)
         return 0

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+import msgspec
+
 T = TypeVar("T")
 # A bracket in prose, as in "see [1]", is no answer, so a list must hold objects.
 _LANDMARK = re.compile(r"""(?:\[\s*)?\{\s*"|<(/?)think(?:ing)?>""")
@@ -19,6 +21,9 @@ def read_reply(text: str, material: str, parse: Callable[[str], T]) -> tuple[str
 
     `material`, such as a report or a page, may hold a verdict on itself, which a judge may quote.
     """
+    with suppress(ValueError, RecursionError):
+        if text.startswith('{"') and msgspec.json.decode(text, type=msgspec.Raw):
+            return text, parse(text)  # the usual reply has nothing around it
     parts = _json_outside_thoughts(text)
     quotes = []
     if parts and not _ONLY_A_FENCE.fullmatch(text.replace(parts[0][0], "", 1)):

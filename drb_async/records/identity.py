@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 import re
 import unicodedata
+from functools import lru_cache
 from urllib.parse import quote, unquote, unquote_plus
 
 import msgspec
@@ -35,6 +36,7 @@ def public_id(id: str) -> int | str:
     return int(id) if re.fullmatch(r"0|[1-9][0-9]{0,14}", id) else id
 
 
+@lru_cache(4096)
 def page_url(url: str) -> str:
     """The page that a cited URL leads to. Anchors and tracking parameters make no new page; a route does."""
     address, mark, query = url.partition("#")[0].partition("?")

@@ -35,9 +35,12 @@ def read(db: Connection) -> Stamps:
         return iter(lambda: cursor.fetchmany(_ROWS_AT_ONCE), [])
 
     def of_agent(agent: str) -> str:
-        cited = db.execute("SELECT DISTINCT page FROM verdicts WHERE agent = ?", (agent,))
-        tables = [_hash(rows(table, "WHERE agent = ?", agent)) for table in own]
-        return digest(methods, shared["tasks"], tables, [pages.get(url) for (url,) in cited])
+        tables, page = [], columns["verdicts"].index("page")
+        for table in own:
+            for batch in rows(table, "WHERE agent = ?", agent):
+                cited = [pages.get(row[page]) for row in batch] if table == "verdicts" else None
+                tables.append(_hash([table, batch, cited]))
+        return digest(methods, shared["tasks"], tables)
 
     db.text_factory = bytes  # decoding would take most of the time
     try:

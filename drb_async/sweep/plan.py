@@ -1,8 +1,9 @@
 """The free preflight: what is left to do, and what it will take."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
 from sqlite3 import Connection
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,7 +17,7 @@ from drb_async.judges.models import describe
 from drb_async.judges.providers import provider_of
 from drb_async.judges.tokens import OUTSIZED
 from drb_async.records.calls import MICRO, Load, Spending
-from drb_async.records.reports import Anomaly, Extraction, Report
+from drb_async.records.reports import Anomaly, Extraction, Report, Task
 from drb_async.records.scores import LOCAL
 from drb_async.reports.sources import read_claims
 from drb_async.results.records import Power
@@ -47,6 +48,8 @@ _WARNINGS: dict[Anomaly, str] = {
     "chatter": "hold only chatter, such as a question, an apology or reasoning, and are scored as they are. "
     "Check that the file has the agent's last message, or pass --article-field.",
 }
+
+Mapper = Callable[..., Iterator[Any]]  # `map`, or one that uses more cores
 
 
 class Range(Struct, frozen=True):
@@ -97,14 +100,25 @@ class Plan(Struct, frozen=True):
 
 
 def make_plan(
-    db: Connection, settings: Settings, scope: Scope, agenda: Sequence[Work], sample: int | None = None
+    db: Connection,
+    settings: Settings,
+    scope: Scope,
+    agenda: Sequence[Work],
+    sample: int | None = None,
+    mapped: Mapper = map,
 ) -> Plan:
     """With `sample`, reads about that many reports and scales up: the first tasks are a fair sample."""
     tally = _Tally(db, settings, scope)
-    for one in agenda:
+    loaded: deque[tuple[Work, Task, list[Report]]] = deque()
+
+    def load(one: Work) -> list[Report]:
+        loaded.append((one, *reports.load_with_reports(db, one.task, one.agents())))
+        return loaded[-1][2]
+
+    for read in mapped(_read, map(load, agenda)):
+        tally.add(*loaded.popleft(), read)
         if sample is not None and sum(agent.reports for agent in tally.agents.values()) >= sample:
             break
-        tally.add(one)
     scale = sum(len(one.todos) for one in agenda) / max(1, tally.todos)
     spending = ledger.spending(db)
     spent = spending.total / MICRO
@@ -207,6 +221,16 @@ def _unread_citations(agents: dict[str, AgentPlan]) -> Iterator[str]:
             yield f"{name}: {agent.unresolved_markers:,} citation marker(s) lead to no URL. {advice}"
 
 
+def _read(given: list[Report]) -> list[Extraction | str]:
+    outcomes: list[Extraction | str] = []
+    for report in given:
+        try:
+            outcomes.append(read_claims(report))
+        except Exception as error:
+            outcomes.append(f"{error!r:.200}")
+    return outcomes
+
+
 def _range(middle: float) -> Range:
     return Range(LOW * middle, HIGH * middle)
 
@@ -226,18 +250,16 @@ class _Tally:
         self.todos = self._cost = 0
         self.calls = self._busy = self._longest = self._local = 0.0
 
-    def add(self, one: Work) -> None:
+    def add(self, one: Work, task: Task, found: list[Report], outcomes: list[Extraction | str]) -> None:
         self.todos += len(one.todos)
-        task, found = reports.load_with_reports(self._db, one.task, one.agents())
         read = {}
-        for report in found:
-            try:
-                read[report.agent] = read_claims(report)
-            except Exception as error:
-                fault = f"a fault in drb_async will leave it unfinished ({error!r:.200})"
+        for report, outcome in zip(found, outcomes, strict=True):
+            if isinstance(outcome, str):
+                fault = f"a fault in drb_async will leave it unfinished ({outcome})"
                 self.faults.append(f"{report.agent}, report {report.id}: {fault}.")
             else:
-                for sign in read[report.agent].signs:
+                read[report.agent] = outcome
+                for sign in outcome.signs:
                     self.signs[report.agent, sign].append(report.id)
         for agent, whole in read.items():
             self._count(agent, whole)

@@ -18,6 +18,7 @@ from drb_async.judges.wire import Failure
 T = TypeVar("T")
 Response = httpx2.Response | ErrorBody | Failure
 _CONNECT_SECONDS = 20
+_OF_ONE_REQUEST = (b"content-length", b"cookie", b"idempotency-key")
 
 
 class SdkClient:
@@ -26,7 +27,8 @@ class SdkClient:
     ) -> None:
         self.failures, self._timeout = Failures(provider), provider.settings.timeout
         self._errors = (error_class, httpx2.HTTPError, httpx2.InvalidURL, OSError, ClientError)
-        http = http_class(follow_redirects=False)
+        self._first: dict[str, httpx2.Request] = {}  # by path
+        self._http = http = http_class(follow_redirects=False)
         # The SDKs' aiohttp transports, one for each proxy too, take socket options and ignore them.
         for transport in filter(None, (http._transport, *http._mounts.values())):
             transport.client = partial(_session, transport)
@@ -43,7 +45,23 @@ class SdkClient:
         return await self.once(self.sdk.get(path, cast_to=httpx2.Response, options={"params": query}))
 
     async def post(self, path: str, json: bytes) -> Response:
-        return await self.once(self.sdk.post(path, cast_to=httpx2.Response, content=json))
+        """The SDK takes a millisecond to set out a request, so later ones copy its first."""
+        if first := self._first.get(path):
+            return await self.once(self._send_like(first, json))
+        response = await self.once(self.sdk.post(path, cast_to=httpx2.Response, content=json))
+        if isinstance(response, httpx2.Response):
+            self._first[path] = response.request
+        return response
+
+    async def _send_like(self, first: httpx2.Request, json: bytes) -> httpx2.Response:
+        headers = [pair for pair in first.headers.raw if pair[0].lower() not in _OF_ONE_REQUEST]
+        request = httpx2.Request(
+            "POST", first.url, headers=headers, content=json, extensions=first.extensions
+        )
+        if self._http.cookies:
+            self._http.cookies.set_cookie_header(request)
+        response: httpx2.Response = await self._http.send(request)
+        return response.raise_for_status()
 
     async def check_at(self, path: str) -> Failure | None:
         with anyio.move_on_after(CHECK_SECONDS):

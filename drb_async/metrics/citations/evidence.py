@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from drb_async.metrics.citations.clutter import BYLINE, DATE, is_clutter, without_addresses
+from drb_async.metrics.citations.clutter import has_byline, has_date, is_clutter, without_addresses
 from drb_async.metrics.citations.passages import Passage, Passages
 from drb_async.metrics.citations.words import language_of_claim, language_of_page
 from drb_async.records.reports import Claim
@@ -85,7 +85,7 @@ class EvidenceFinder:
     @cached_property
     def _masthead(self) -> list[int]:
         top = [self._page.text_of(number) for number in range(min(_MASTHEAD, len(self._page)))]
-        return [next((n for n, text in enumerate(top) if sign.search(text)), 0) for sign in (DATE, BYLINE)]
+        return [next((n for n, text in enumerate(top) if has(text)), 0) for has in (has_date, has_byline)]
 
     def _is_clutter(self, number: int) -> bool:
         if number not in self._clutter:

@@ -18,6 +18,8 @@ def refusal(article: str) -> str | None:
     if found := _TOO_DEEP.search(f"\n{article}"):
         line = article.count("\n", 0, found.start()) + 1
         return f"line {line} of the article nests lists or quotes over {MAX_NESTING} deep. Flatten it."
+    if MAX_RANGE * sum(map(article.count, "[【［")) <= MAX_IN_RANGES:
+        return None
     widths = (int(last) - int(first) + 1 for first, last in _RANGE.findall(article))
     if (total := sum(width for width in widths if 0 < width <= MAX_RANGE)) > MAX_IN_RANGES:
         return (

@@ -138,3 +138,5 @@ CREATE TABLE source_files (
 ALTER TABLE tasks ADD COLUMN checklist_digest TEXT NOT NULL DEFAULT '';
 ALTER TABLE tasks ADD COLUMN checklist_groups TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE tasks ADD COLUMN checklist TEXT;    -- JSON
+
+CREATE INDEX pages_by_link ON pages (link);

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import msgspec
 
@@ -70,15 +70,18 @@ def _answer(body: bytes, kind: Format, charset: str | None, as_report: bool) -> 
 def _watchdog(seconds: float) -> Iterator[None]:
     """Ends the process after so much CPU time, of which waiting on a busy machine uses none.
 
-    Both timers fire even while a parser holds the interpreter's lock.
+    The timers fire even while a parser holds the interpreter's lock.
     """
-    faulthandler.dump_traceback_later(CEILING * seconds, exit=True)
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        faulthandler.dump_traceback_later(CEILING * seconds, exit=True)  # it starts a thread each time
+        yield
+        faulthandler.cancel_dump_traceback_later()
+    else:
+        signal.setitimer(signal.ITIMER_REAL, CEILING * seconds)
         signal.setitimer(signal.ITIMER_PROF, seconds)
-    yield
-    if sys.platform != "win32":
+        yield
         signal.setitimer(signal.ITIMER_PROF, 0)
-    faulthandler.cancel_dump_traceback_later()
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def serve() -> None:
@@ -90,6 +93,8 @@ def serve() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(OSError):  # so that a body's arrival does not take the core from its sender
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     source, sink = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a library which prints cannot garble an answer
     answer = b""  # the first says that the process has started
