@@ -24,12 +24,16 @@ def main(finished: str, new: str, singles: str) -> None:
     }
     few = reports["agent-01"][:20]
     with timed("Importing"):
-        from drb_async import Evaluator, evaluate, load
+        from drb_async import Evaluator, compare, evaluate, load, plan
     with timed("`load`"):
         results = load(finished)
-    for name in ("leaderboard", "reports", "claims"):
+    for name in ("leaderboard", "reports", "claims", "criteria"):
         with timed(f"`Results.{name}`"):
             getattr(results, name)()
+    with timed("`compare`"):
+        compare(finished, finished)
+    with timed("`plan`"):
+        plan(reports, out=new)
     with timed("`evaluate`, new work"):
         assert evaluate({"agent-01": few}, out=new).complete
     with timed("`evaluate`, all finished"):

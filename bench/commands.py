@@ -8,8 +8,9 @@ import msgspec
 from bench.processes import Usage
 from bench.stage import Run, Stage
 from bench.tables import table
-from tests.fakes.study import write_jsonl
+from tests.fakes.study import read_jsonl, write_jsonl
 
+_CRITERIA = 40
 _BARS = {"--help": "0.3 s", "report": "20 s at 14 x 100", "check, stored pages": "3 s"}
 
 
@@ -22,8 +23,10 @@ def commands(stage: Stage) -> str:
     ]
     header = [cell for run in stage.finished for cell in (str(run.shape), "CPU", "Memory")]
     note = (
-        "`run` finds everything finished, `compare` sets a run beside itself, and `calibrate` has a row for "
-        f"each report. A command that takes under 2 s gives its best of {stage.sizes.repeats}."
+        f"The checklists have {_CRITERIA} criteria, for one agent. The decision is on two agents' RACE. "
+        "`report` finds its files in place; `outputs` times writing them. `compare` sets a run beside "
+        "itself, and `calibrate` has a row for each report. "
+        f"A command that takes under 2 s gives its best of {stage.sizes.repeats}."
     )
     return table(("Command", *header, "Bar"), rows, note)
 
@@ -53,7 +56,28 @@ def _commands(stage: Stage, run: Run) -> Iterator[tuple[str, Usage]]:
         "compare": ("compare", out, out),
     }
     (scratch / "draft.md").write_text(stage.source.article(0, 1), "utf-8")
+    first, others = read_jsonl(folder / "reports/agent-01.jsonl"), sorted(folder.glob("reports/*"))[1:]
+    edited = first[0] | {"article": f"A new opening.\n\n{first[0]['article']}"}
+    write_jsonl(scratch / "agent-01.jsonl", [edited, *first[1:]])
+    checklist = [f"Gives fact {n} of the subject" for n in range(_CRITERIA)]
+    tasks = [{"id": row["id"], "prompt": row["prompt"], "checklist": checklist} for row in first]
+    write_jsonl(scratch / "checklists.jsonl", tasks)
+    rubric = ("--tasks", scratch / "checklists.jsonl", "--metrics", "rubric", "--out", scratch / "rubric")
+    deciding = (
+        "--until-decided",
+        "--baseline",
+        "agent-01",
+        "--metrics",
+        "race",
+        "--out",
+        scratch / "decided",
+    )
     once = {
+        "run, one edit": ("run", scratch / "agent-01.jsonl", *others, "--out", out),
+        "run, the edit undone": ("run", "--out", out),
+        "run, checklists": ("run", "reports/agent-01.jsonl", *rubric),
+        "run --until-decided": ("run", "reports/agent-01.jsonl", others[0], *deciding),
+        "doctor": ("doctor", "--offline", "--out", scratch / "doctor"),
         "check": ("check", scratch / "draft.md", "--out", scratch),
         # At another effort, every verdict is asked for anew.
         "check, stored pages": ("check", scratch / "draft.md", "--out", scratch, "--effort", "high"),

@@ -44,7 +44,7 @@ def cost(stage: Stage) -> str:
     )
     if sample != sweep.shape:
         note += f" The last row is a {sample} run, scaled by those tasks' share of the standard bill."
-    return table(("Size", "Tier", "RACE", "FACT and audit", "Total", "A report", "Bar"), rows, note)
+    return table(("Size", "Tier", "RACE", "Citations", "Total", "A report", "Bar"), rows, note)
 
 
 def _spent(run: Run, within: Shape | None = None) -> list[float]:

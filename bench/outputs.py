@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
-from bench.stage import Stage
+from bench.stage import Run, Stage
 from bench.tables import table
 from drb_async.errors import UsageError
 from tests.fakes.runs import fill
@@ -31,29 +32,35 @@ def _rebuilds(stage: Stage) -> Iterator[tuple[str, ...]]:
 
 
 def page(stage: Stage) -> str:
-    """Opening report.html from disk in Chromium, from a new tab to the first painted view."""
-    rows = []
+    """Opening report.html from disk in Chromium, and each of its screens, until it is painted."""
     try:
         with launched() as browser:
-            for run in stage.finished:
-                seconds = []
-                for _ in range(stage.sizes.repeats):
-                    began = time.perf_counter()
-                    (viewer := Viewer(browser, run.out)).page.evaluate(_PAINTED)
-                    seconds.append(time.perf_counter() - began)
-                    views = [_timed(viewer, "claims", text=text) for text in ("ab", "ba")]
-                    assert not viewer.errors, viewer.errors
-                    viewer.page.context.close()
-                size = (run.out / "report.html").stat().st_size / 2**10
-                times = (f"{s:.2f} s" for s in (seconds[0], min(seconds), *views))
-                rows.append((str(run.shape), f"{size:,.0f} kB", *times, "opens in 2 s"))
+            columns = [dict(_screens(browser, run)) for run in stage.finished]
     except UsageError as error:
         return f"Not measured. {error}"
-    opening = ("First opening", f"Best of {stage.sizes.repeats}")
-    return table(("Size", "report.html", *opening, "First search", "Next search", "Bar"), rows)
+    rows = [(name, *(f"{column[name]:.2f} s" for column in columns), "2 s") for name in columns[0]]
+    return table(("Screen", *(str(run.shape) for run in stage.finished), "Bar"), rows)
 
 
-def _timed(viewer: Viewer, view: str, **query: object) -> float:
+def _screens(browser: Any, run: Run) -> Iterator[tuple[str, float]]:
     began = time.perf_counter()
-    viewer.go(view, **query).page.evaluate(_PAINTED)
-    return time.perf_counter() - began
+    (viewer := Viewer(browser, run.out)).page.evaluate(_PAINTED)
+    yield "Opening", time.perf_counter() - began
+    task, pair = run.one("SELECT min(task) FROM reports"), {"a": "agent-01", "b": "agent-02"}
+    screens: dict[str, tuple[str, dict[str, str]]] = {
+        "Tasks": ("tasks", {}),
+        "An agent": ("agent", {"agent": "agent-01"}),
+        "A report": ("report", {"agent": "agent-01", "task": task}),
+        "Two agents": ("compare", pair),
+        "Two reports": ("compare", pair | {"task": task}),
+        "First search": ("claims", {"text": "ab"}),
+        "Next search": ("claims", {"text": "ba"}),
+        "Failures": ("failures", {}),
+        "Spending": ("spending", {}),
+    }
+    for name, (view, query) in screens.items():
+        began = time.perf_counter()
+        viewer.go(view, **query).page.evaluate(_PAINTED)
+        yield name, time.perf_counter() - began
+        assert not viewer.errors and "Not found" not in viewer.page.title(), (name, viewer.errors)
+    viewer.page.context.close()

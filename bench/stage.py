@@ -71,7 +71,7 @@ def is_race(call: Call) -> bool:
 
 
 def answer(call: Call) -> object:
-    return schema_reply(call, WORDS["race" if is_race(call) else "citations"])
+    return call.schema and schema_reply(call, WORDS["race" if is_race(call) else "citations"])
 
 
 class Stage:

@@ -55,7 +55,7 @@ async def finish(sweep: Sweep) -> tuple[Ending, Summary]:
         where = on_workers
     async with where(sweep) as evaluate:
         ending = await sweep.run(evaluate)
-    from drb_async.results.outputs import write_outputs  # numpy and Jinja would delay the first call
+    from drb_async.results.outputs import write_outputs  # it would delay the first call
 
     return ending, await anyio.to_thread.run_sync(write_outputs, sweep.settings.out)
 
@@ -76,9 +76,6 @@ def preflight(
     mapped: Mapper = map,
 ) -> Plan:
     """Takes the input into a copy of the run, so `settings.out` stays as it is."""
-    from drb_async.results.power import power  # numpy would delay a run's first call
-    from drb_async.sweep.deciding import first_metric
-
     settings = with_example(settings)
     source = report_source(settings, reports)
     with file.scratch_copy(settings.out) as db, file.transaction(db):
@@ -89,8 +86,13 @@ def preflight(
         todo = agenda(db, prepared.scope, pages_to_refetch(db, settings, prepared.scope))
         plan = make_plan(db, settings, prepared.scope, todo, mapped=mapped)
         problems = [*prepared.notices, *prepared.unanswered, *plan.problems]
-        needs = power(read_run(db), first_metric(settings, prepared.scope), prepared.scope.agents)
-        return replace(plan, problems=problems, notices=notices, power=needs)
+        plan = replace(plan, problems=problems, notices=notices)
+        if not (run := read_run(db)).tallies:
+            return plan
+        from drb_async.results.power import power  # numpy is slow to import
+        from drb_async.sweep.deciding import first_metric
+
+        return replace(plan, power=power(run, first_metric(settings, prepared.scope), prepared.scope.agents))
 
 
 def report_source(settings: Settings, reports: InMemory | None) -> ReportSource:

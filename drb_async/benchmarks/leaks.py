@@ -20,12 +20,15 @@ def leaks(task: Task, claims: Iterable[Claim]) -> tuple[str, ...]:
     # A work's address may go on, as to /pdf or ?download=1. A site's front page blocks only itself.
     patterns = [rf"^{re.escape(work)}{'(?:$|[/?&#])' if '/' in work else '$'}" for work in works]
     patterns += [rf"(?<![a-z\d]){re.escape(name)}(?:v\d+)?(?![a-z\d])" for name in names]
+    if not patterns:
+        return ()
+    leak = re.compile("|".join(patterns))
     pages = {_address(url): url for url in dict.fromkeys(claim.url for claim in claims) if url}
-    return tuple(url for page, url in pages.items() if any(re.search(one, page) for one in patterns))
+    return tuple(url for page, url in pages.items() if leak.search(page))
 
 
 def _address(url: str) -> str:
     plain = unquote(page_url(url.strip())).lower()
     if paper := _ARXIV.search(plain):
         return f"arxiv.org/abs/{paper[1]}"
-    return re.sub(r"^(?:https?://)?(?:www\.)?|/+$", "", plain)
+    return re.sub(r"^(?:https?://)?(?:www\.)?", "", plain, count=1).rstrip("/")

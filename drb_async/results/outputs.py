@@ -1,24 +1,15 @@
 """Brings every output up to date with run.db."""
 
-from functools import partial
-from itertools import chain
 from pathlib import Path
+from typing import Any, get_type_hints
 
 import msgspec
 
-from drb_async.results import leaderboard
-from drb_async.results.claims import claim_rows
-from drb_async.results.criteria import criterion_rows
-from drb_async.results.display import markdown, spreadsheet
-from drb_async.results.folder import Folder, folder_names, json_lines, publishing
-from drb_async.results.harness import write_harness_files
-from drb_async.results.html.page import write_page
-from drb_async.results.latex import latex
+from drb_async.metrics.registry import TOTALS
+from drb_async.results.folder import publishing
 from drb_async.results.parts import Parts
-from drb_async.results.records import Summary
-from drb_async.results.summary import summary_of
-from drb_async.results.tallies import read_run
-from drb_async.store import file, unchecked
+from drb_async.results.records import AgentSummary, Standing, Summary
+from drb_async.store import file
 
 
 def write_outputs(out: Path) -> Summary:
@@ -27,36 +18,16 @@ def write_outputs(out: Path) -> Summary:
     # The view is taken under the lock, or an older one could be published over a newer.
     with publishing(out) as folder, file.reading(out) as db:
         parts = Parts(db, folder)
-        is_current = parts.keep_all()
-        run = read_run(db, parts.of)
-        summary = summary_of(db, run)
-        if is_current:
-            return summary
-        folder.write("summary.json", [msgspec.json.format(msgspec.json.encode(summary), indent=2), b"\n"])
-        parts.write_lines("claims.jsonl", lambda agent: claim_rows(db, run.reports[agent].values()))
-        parts.write_lines(
-            "criterion_verdicts.jsonl", lambda a: criterion_rows(db, run.reports[a].values()), if_any=True
-        )
-        if missing := unchecked.listed(db):
-            folder.write("unchecked.jsonl", json_lines(missing))
-        places = folder_names(run.reports)
-        for agent, place in places.items():
-            write = partial(write_harness_files, db, run, agent, place, summary.suite, folder)
-            parts.of(agent, write, "harness", place, summary.suite)
-        for name, rows in chain(*(measure.files(db, run, places) for measure in run.measures.values())):
-            if first := next(lines := json_lines(rows), None):
-                folder.write(name, chain([first], lines))
-        _write_for_people(summary, folder)
-        write_page(db, run, summary, folder, parts)
+        if parts.keep_all():
+            return msgspec.json.decode((out / "summary.json").read_bytes(), type=Summary, dec_hook=_agent)
+        from drb_async.results.writing import write_files  # numpy is slow to import
+
+        summary = write_files(db, folder, parts)
         parts.save()
     return summary
 
 
-def _write_for_people(summary: Summary, folder: Folder) -> None:
-    rows = leaderboard.rows(summary)
-    folder.write("leaderboard.csv", [spreadsheet(list(rows[0]) if rows else ["agent"], rows)])
-    folder.write("leaderboard.tex", [latex(summary).encode()])
-    tables = [*leaderboard.tables(summary), *leaderboard.detail_tables(summary)]
-    folder.write(
-        "leaderboard.md", [markdown("Leaderboard", leaderboard.method_notes(summary), tables).encode()]
-    )
+def _agent(kind: type, fields: dict[str, Any]) -> AgentSummary:
+    """Every key that is neither its own nor that of some totals is a measure's."""
+    kinds = get_type_hints(kind) | {totals.name: get_type_hints(totals.of)["return"] for totals in TOTALS}
+    return AgentSummary({n: msgspec.convert(v, kinds.get(n, Standing | None)) for n, v in fields.items()})

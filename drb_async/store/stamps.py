@@ -1,9 +1,7 @@
 """Hashes of what run.db holds, which tell whether an output still shows it."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -13,6 +11,7 @@ from drb_async.records.identity import digest
 from drb_async.store import notes, reports
 
 _ROWS_AT_ONCE = 500
+_UNREAD = ("replies", "notes", "verdicts", "pages")  # `revisions` stands for the last two
 
 
 class Stamps(Struct, frozen=True):
@@ -23,34 +22,23 @@ class Stamps(Struct, frozen=True):
 def read(db: Connection) -> Stamps:
     """It asks the file for its tables and columns, so that a new one cannot be forgotten."""
     columns = _columns(db)
-    for unread in ("replies", "notes"):
-        del columns[unread]
     own = [table for table in columns if "agent" in columns[table] and table != "attempts"]
-    kept, names = replace(notes.read(db), last_run=None), reports.agents(db)
+    kept = replace(notes.read(db), last_run=None)
     methods = msgspec.to_builtins(replace(kept, budget=None, selections={}), order="deterministic")
 
-    def rows(table: str, where: str = "", *values: str) -> Iterator[list[Any]]:
+    def hashed(table: str, where: str = "", *values: str) -> str:
         listed = ", ".join(f"[{column}]" for column in columns[table])  # users add tables of their own
-        cursor = db.execute(f"SELECT {listed} FROM [{table}] {where}", values)
-        return iter(lambda: cursor.fetchmany(_ROWS_AT_ONCE), [])
+        cursor, whole = db.execute(f"SELECT {listed} FROM [{table}] {where}", values), hashlib.sha256()
+        while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+            whole.update(msgspec.msgpack.encode(batch))
+        return whole.hexdigest()
 
-    def of_agent(agent: str) -> str:
-        tables, page = [], columns["verdicts"].index("page")
-        for table in own:
-            for batch in rows(table, "WHERE agent = ?", agent):
-                cited = [pages.get(row[page]) for row in batch] if table == "verdicts" else None
-                tables.append(_hash([table, batch, cited]))
-        return digest(methods, shared["tasks"], tables)
-
-    db.text_factory = bytes  # decoding would take most of the time
-    try:
-        pages = {row[0]: _hash([row]) for batch in rows("pages") for row in batch}
-        shared = {table: _hash(rows(table)) for table in columns if table not in (*own, "pages")}
-        agents = {agent: of_agent(agent) for agent in names}
-    finally:
-        db.text_factory = str
-    whole = digest(msgspec.to_builtins(kept, order="deterministic"), shared, sorted(pages.values()), agents)
-    return Stamps(whole, agents)
+    shared = {table: hashed(table) for table in columns if table not in own or table == "revisions"}
+    agents = {
+        agent: digest(methods, shared["tasks"], [hashed(table, "WHERE agent = ?", agent) for table in own])
+        for agent in reports.agents(db)
+    }
+    return Stamps(digest(msgspec.to_builtins(kept, order="deterministic"), shared, agents), agents)
 
 
 def _columns(db: Connection) -> dict[str, list[str]]:
@@ -60,12 +48,6 @@ def _columns(db: Connection) -> dict[str, list[str]]:
         """SELECT t.name, c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
            WHERE t.type = 'table' AND c.type != 'BLOB' ORDER BY t.name, c.cid"""
     ):
-        found.setdefault(table, []).append(column)
+        if table not in _UNREAD:
+            found.setdefault(table, []).append(column)
     return found
-
-
-def _hash(batches: Iterable[Any]) -> str:
-    whole = hashlib.sha256()
-    for batch in batches:
-        whole.update(msgspec.msgpack.encode(batch))
-    return whole.hexdigest()[:32]

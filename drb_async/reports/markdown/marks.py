@@ -24,7 +24,7 @@ class Mark(Struct, frozen=True, gc=False):
     wraps: bool = False
 
 
-_compiled, _hints = cache(re.compile), cache(str.split)
+_compiled, _hints = cache(re.compile), cache(lambda hints: hints.encode().split())
 _SEPARATOR = re.compile(r"(?<=\d),? and |[,;，；、˒\ue202]|\\ue202|(?<=\d) ?&|(?<=\d)(?=turn)")
 _RANGE = re.compile(rf"(\d{{1,4}}) ?[{DASHES}] ?(\d{{1,4}})")
 _AFFIX = re.compile(rf"^(?:{NOUN}[ _:：#-]{{0,2}}(?=\d)|[@^]|#(?=\d))| (?:pages?|chunks?|lines) [\d-]+$")
@@ -58,9 +58,10 @@ def find_marks(text: str, styles: tuple[Style, ...] = STYLES) -> list[Mark]:
 
 
 def _hinted(text: str, styles: tuple[Style, ...]) -> list[Style]:
-    # Looking for one rare character is many times quicker than looking for several.
+    # Looking for one rare byte is many times quicker than looking for several, or in wide characters.
+    data = text.encode(errors="replace")
     hints = {hint for style in styles for hint in _hints(style.hints)}
-    present = {hint for hint in hints if hint[0] in text and hint[-1] in text and hint in text}
+    present = {hint for hint in hints if hint[0] in data and hint[-1] in data and hint in data}
     return [style for style in styles if not present.isdisjoint(_hints(style.hints))]
 
 

@@ -140,3 +140,36 @@ ALTER TABLE tasks ADD COLUMN checklist_groups TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE tasks ADD COLUMN checklist TEXT;    -- JSON
 
 CREATE INDEX pages_by_link ON pages (link);
+
+-- A random mark that changes with an agent's verdicts or the pages that they cite; that of '' with any page.
+-- It tells which outputs are out of date without reading the two large tables.
+CREATE TABLE revisions (
+    agent TEXT PRIMARY KEY,
+    mark INTEGER NOT NULL DEFAULT (random())
+) WITHOUT ROWID;
+INSERT INTO revisions (agent) SELECT agent FROM reports UNION SELECT '';
+CREATE TRIGGER report_added AFTER INSERT ON reports
+WHEN new.agent NOT IN (SELECT agent FROM revisions) BEGIN
+    INSERT INTO revisions (agent) VALUES (new.agent);
+END;
+CREATE TRIGGER verdict_added AFTER INSERT ON verdicts BEGIN
+    UPDATE revisions SET mark = random() WHERE agent = new.agent;
+END;
+CREATE TRIGGER verdict_changed AFTER UPDATE ON verdicts BEGIN
+    UPDATE revisions SET mark = random() WHERE agent = old.agent;
+END;
+CREATE TRIGGER verdict_dropped AFTER DELETE ON verdicts BEGIN
+    UPDATE revisions SET mark = random() WHERE agent = old.agent;
+END;
+CREATE TRIGGER page_added AFTER INSERT ON pages BEGIN
+    UPDATE revisions SET mark = random()
+    WHERE agent IN (SELECT agent FROM verdicts WHERE page = new.url UNION SELECT '');
+END;
+CREATE TRIGGER page_changed AFTER UPDATE ON pages BEGIN
+    UPDATE revisions SET mark = random()
+    WHERE agent IN (SELECT agent FROM verdicts WHERE page = old.url UNION SELECT '');
+END;
+CREATE TRIGGER page_dropped AFTER DELETE ON pages BEGIN
+    UPDATE revisions SET mark = random()
+    WHERE agent IN (SELECT agent FROM verdicts WHERE page = old.url UNION SELECT '');
+END;
