@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.stage import Stage
 from bench.tables import table
-from drb_async.results.sequential import Floats, Paired
+from drb_async.results.sequential import Paired, _Floats
 from drb_async.results.statistics import t_critical
 
 PAIRS, TASKS, LEVEL = 2000, 100, 0.6
@@ -13,7 +13,7 @@ _FIRST_T_TEST = 10
 
 def scores(
     seed: int, spread: float, gain: float = 0, collapses: float = 0, pairs: int = PAIRS
-) -> list[Floats]:
+) -> list[_Floats]:
     """An agent's and a baseline's. An agent that collapses to 0 on some tasks makes up for it on the rest."""
     random = np.random.default_rng(seed)
     agent, baseline = random.normal(0, spread / 2**0.5, (2, pairs, TASKS))
@@ -44,7 +44,7 @@ def decisions(stage: Stage) -> str:
     )
 
 
-def _t_tests(gaps: Floats) -> float:
+def _t_tests(gaps: _Floats) -> float:
     looks = range(_FIRST_T_TEST, TASKS + 1)
     errors = ((n, gaps[:, :n].std(1, ddof=1) / n**0.5) for n in looks)
     return float(np.any([abs(gaps[:, :n].mean(1)) > t_critical(n - 1) * e for n, e in errors], 0).mean())

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from yarl import URL
 
 from drb_async import keys
-from drb_async.api.groups import MOST_BYTES, TOKEN, Group, Outcome, Spent
+from drb_async.api.groups import MOST_BYTES, TOKEN, Group, RolloutResult, Spent
 from drb_async.errors import Cause, Unfinished, UsageError
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ PAUSE = 1.0
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=3600)
 
 
-class Client:
+class ServeClient:
     def __init__(self, url: str) -> None:
         try:
             self._url = URL(url)
@@ -36,18 +36,18 @@ class Client:
                 f"url: {keys.quoted(url)!r} is not a server's address.\nGive one such as http://127.0.0.1:8765."
             )
 
-    async def score(self, group: Group) -> list[Outcome]:
+    async def score(self, group: Group) -> list[RolloutResult]:
         try:
             body = msgspec.json.encode(group)
         except TypeError as error:
             raise UsageError(f"The call is not understood: {error}.\nGive lists, dicts and text.") from None
         try:
             if len(body) <= MOST_BYTES:
-                return await self._request("score", body, list[Outcome])
+                return await self._request("score", body, list[RolloutResult])
             if not (half := len(group.rollouts) // 2):
                 raise Unfinished(Cause.TOO_LONG, f"a request may have {MOST_BYTES >> 20} MB")
         except Unfinished as failure:
-            return [Outcome(cause=failure.cause, detail=failure.detail)] * len(group.rollouts)
+            return [RolloutResult(cause=failure.cause, detail=failure.detail)] * len(group.rollouts)
         halves = group.rollouts[:half], group.rollouts[half:]
         return [one for part in halves for one in await self.score(replace(group, rollouts=part))]
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from drb_async.api.options import AnyPath
 from drb_async.results import compare as runs
-from drb_async.results.compare import Comparison
+from drb_async.results.compare_tables import Comparison
 
 __all__ = ["Comparison", "compare"]
 

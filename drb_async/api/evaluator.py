@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from anyio.from_thread import BlockingPortal
 
-from drb_async.api.client import Client
-from drb_async.api.groups import Outcome, Score, Spent, group_of, with_reward
+from drb_async.api.client import ServeClient
+from drb_async.api.groups import RolloutResult, Score, Spent, group_of, with_reward
 from drb_async.api.loop import background_loop
 from drb_async.api.options import Options
 from drb_async.config import load_settings
@@ -37,7 +37,7 @@ class Evaluator:
         if url is not None and options:
             name = next(iter(options))
             raise UsageError(f"With a url, {name} is the server's to choose.\nGive it to `serve`.")
-        self._client = None if url is None else Client(url)
+        self._client = None if url is None else ServeClient(url)
         self._settings = None if self._client else load_settings(options)
         self._reward, self._has_formula = Reward(reward), reward is not None
         self._scorer: Scorer | None = None
@@ -161,5 +161,5 @@ class Evaluator:
             self._blocking.close()
 
 
-def _score_or_failure(outcome: Outcome) -> Score | Unfinished:
+def _score_or_failure(outcome: RolloutResult) -> Score | Unfinished:
     return outcome.score or Unfinished(outcome.cause or Cause.INTERNAL, outcome.detail)

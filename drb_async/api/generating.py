@@ -50,7 +50,7 @@ OWN_CONCURRENCY = 8
 TIMEOUT = 3600.0
 
 
-class Assignment(Struct, frozen=True):
+class GenerationJob(Struct, frozen=True):
     """What `generate` is asked for."""
 
     writer: Model | calling.AgentCall
@@ -59,7 +59,7 @@ class Assignment(Struct, frozen=True):
     settings: Settings
 
 
-def read_assignment(options: Mapping[str, Any]) -> Assignment:
+def read_assignment(options: Mapping[str, Any]) -> GenerationJob:
     """Refuses what it can before anything is created or bought."""
     own = ("model", "agent", "command", "name", "depth", "to")
     settings = load_settings({name: value for name, value in options.items() if name not in own})
@@ -82,7 +82,7 @@ def read_assignment(options: Mapping[str, Any]) -> Assignment:
     files.check_writable(folder)
     # A benchmark named here is meant, though drb.toml may name tasks.
     tasks = None if "benchmark" in options and "tasks" not in options else settings.tasks
-    return Assignment(
+    return GenerationJob(
         writer, agents, folder, dataclasses.replace(settings, timeout=timeout, tasks=tasks, example=False)
     )
 
@@ -148,7 +148,7 @@ class Generated(Struct, frozen=True):
 
 
 async def generate(
-    assignment: Assignment,
+    assignment: GenerationJob,
     on_start: Callable[[str], None],
     on_download: OnDownload,
     on_step: OnStep,
@@ -197,7 +197,7 @@ _Keep = Callable[[Agent, GeneratedReport], None]
 
 
 async def _buy(
-    hub: Hub, model: Model, assignment: Assignment, lacking: _Lacking, start: _Start, keep: _Keep
+    hub: Hub, model: Model, assignment: GenerationJob, lacking: _Lacking, start: _Start, keep: _Keep
 ) -> tuple[list[Unfinished], Ending]:
     settings, depth = assignment.settings, assignment.agents[-1].depth
     price = provider_of(model, settings).price()
@@ -223,7 +223,12 @@ async def _buy(
 
 
 async def _run_own(
-    hub: Hub, caller: calling.AgentCall, assignment: Assignment, lacking: _Lacking, start: _Start, keep: _Keep
+    hub: Hub,
+    caller: calling.AgentCall,
+    assignment: GenerationJob,
+    lacking: _Lacking,
+    start: _Start,
+    keep: _Keep,
 ) -> tuple[list[Unfinished], Ending]:
     [agent], tasks = assignment.agents, [task for task, agents in lacking if agents]
     note = f"It runs {assignment.settings.concurrency} at a time. No budget can cover what it spends."
@@ -251,7 +256,7 @@ async def _run_own(
 
 
 def _set_aside(
-    assignment: Assignment, tasks: list[Task], lines: dict[Agent, dict[str, bytes]]
+    assignment: GenerationJob, tasks: list[Task], lines: dict[Agent, dict[str, bytes]]
 ) -> tuple[Path | None, int]:
     """Out of `run`'s way, because beside a fuller file a report that we failed to get would score 0."""
     whole = {task.key for task in tasks}.intersection(*lines.values())

@@ -45,7 +45,7 @@ class Score(Struct, frozen=True):
     reward: float | None = None  # None if the metrics measure neither quality nor grounding
 
 
-class Outcome(Struct, frozen=True, omit_defaults=True):
+class RolloutResult(Struct, frozen=True, omit_defaults=True):
     """A score, or else a cause."""
 
     score: Score | None = None
@@ -66,10 +66,10 @@ def group_of(fields: object) -> Group:
         raise UsageError(f"The call is not understood: {error}.") from None
 
 
-def with_reward(found: Score | Unfinished, reward: Reward) -> Outcome:
+def with_reward(found: Score | Unfinished, reward: Reward) -> RolloutResult:
     if isinstance(found, Score):
         try:
-            return Outcome(replace(found, reward=reward.of(found.figures)))
+            return RolloutResult(replace(found, reward=reward.of(found.figures)))
         except Unfinished as failure:
             found = failure
-    return Outcome(cause=found.cause, detail=found.detail)
+    return RolloutResult(cause=found.cause, detail=found.detail)

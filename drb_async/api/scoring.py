@@ -12,7 +12,7 @@ from anyio.lowlevel import checkpoint
 from cachetools import LRUCache
 from msgspec.structs import replace
 
-from drb_async.api.groups import Group, Outcome, Rollout, Score, SeenPage, Spent, with_reward
+from drb_async.api.groups import Group, Rollout, RolloutResult, Score, SeenPage, Spent, with_reward
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.gate import Gate
 from drb_async.hub.hub import Hub
@@ -66,7 +66,7 @@ class Scorer:
     def spent(self) -> Spent:
         return Spent(self.hub.ledger.spending.total / MICRO, self.hub.ledger.spending.unknown / MICRO)
 
-    async def score(self, group: Group) -> list[Outcome]:
+    async def score(self, group: Group) -> list[RolloutResult]:
         shared = digest(group.prompt, group.reference, group.checklist)
         keys = [digest(shared, rollout) for rollout in group.rollouts]
         found: dict[str, Score | Unfinished] = {

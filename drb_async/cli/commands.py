@@ -159,7 +159,7 @@ COMMANDS = (
     ),
     Command(
         "compare",
-        "checking:compare",
+        "agreement:compare",
         "Compare two runs: two judges, or two versions of an agent.",
         (
             Argument("a", "A", "The --out of the first run."),
@@ -172,7 +172,7 @@ COMMANDS = (
     ),
     Command(
         "sample",
-        "checking:sample",
+        "agreement:sample",
         "Export random claims or criteria, for you to label.",
         (
             Argument("file", "FILE", "The CSV file to write."),
@@ -184,7 +184,7 @@ COMMANDS = (
     ),
     Command(
         "calibrate",
-        "checking:calibrate",
+        "agreement:calibrate",
         "Measure how well a judge agrees with your labels.",
         (
             Argument(

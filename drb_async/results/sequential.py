@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from drb_async.results.records import Difference
 from drb_async.results.statistics import ALPHA
 
-Floats = NDArray[np.float64]
+_Floats = NDArray[np.float64]
 _UNSEEN_COLLAPSES = 2
 _STAKES = (0.3, 0.6, 1.2, 2.4)  # the wealth is shared among them: low ones find small gaps, high ones large
 _FAST_GROWTH = 0.4  # of the log of the wealth for each task, when a gap is as large as its spread
@@ -29,7 +29,7 @@ class Paired:
     The last axis is the task, so that a simulation can hold many pairs. `tests` share the error rate.
     """
 
-    def __init__(self, scores: Floats, baseline: Floats, tests: int = 1) -> None:
+    def __init__(self, scores: _Floats, baseline: _Floats, tests: int = 1) -> None:
         self._gaps = np.round(scores - baseline, 12)
         self._target = math.log(2 * tests / ALPHA)
         seen = np.arange(1, scores.shape[-1] + 1)
@@ -46,10 +46,10 @@ class Paired:
         worse = (_log_wealth(-self._gaps) >= self._target) & (-self._means > self._may_rise)
         return np.select([better, worse], [1, -1])
 
-    def tasks_needed(self) -> Floats:
+    def tasks_needed(self) -> _Floats:
         """At the first sign. Infinite where there is none."""
         seen = np.arange(1, self._gaps.shape[-1] + 1, dtype=float)
-        needed: Floats = np.where(self.signs(), seen, np.inf).min(-1, initial=np.inf)
+        needed: _Floats = np.where(self.signs(), seen, np.inf).min(-1, initial=np.inf)
         return needed
 
     def tasks_ahead(self) -> int:
@@ -73,7 +73,7 @@ class Paired:
             return 0.0
         return float(max(_log_wealth(self._gaps)[-1], _log_wealth(-self._gaps)[-1]))
 
-    def _least(self, gaps: Floats) -> float:
+    def _least(self, gaps: _Floats) -> float:
         """The least true difference against which the bets have not won."""
 
         def is_ruled_out(difference: float) -> bool:
@@ -90,11 +90,11 @@ class Paired:
         return low
 
 
-def _log_wealth(gaps: Floats) -> Floats:
+def _log_wealth(gaps: _Floats) -> _Floats:
     """After each task, from betting on gains. A stake may depend on a gap's size, but never on its sign."""
     spread = np.sqrt((gaps**2).cumsum(-1) / np.arange(1, gaps.shape[-1] + 1))
     sizes = np.divide(gaps, spread, out=np.zeros_like(gaps), where=spread > 0)
     # The log of 1 + tanh(stake × size), in a form that does not overflow.
     logs = [(math.log(2) - np.logaddexp(0, -2 * stake * sizes)).cumsum(-1) for stake in _STAKES]
-    wealth: Floats = np.logaddexp.reduce(logs) - math.log(len(_STAKES))
+    wealth: _Floats = np.logaddexp.reduce(logs) - math.log(len(_STAKES))
     return wealth

@@ -4,7 +4,7 @@ import json
 import pytest
 
 import drb_async
-from drb_async.cli.checking import compare
+from drb_async.cli.agreement import compare
 from drb_async.store import file
 from tests.fakes.provider_model import schema_reply
 from tests.fakes.study import write_jsonl

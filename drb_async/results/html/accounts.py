@@ -29,7 +29,7 @@ class Left(Struct, frozen=True):
     example: str
 
 
-class Failure(Struct, frozen=True):
+class FailureGroup(Struct, frozen=True):
     cause: str
     remedy: str
     reports: list[Left]
@@ -37,15 +37,15 @@ class Failure(Struct, frozen=True):
     more_pages: int
 
 
-def unfinished(db: Connection, grids: Sequence[Grid], tasks: Sequence[ShownTask]) -> list[Failure]:
+def unfinished(db: Connection, grids: Sequence[Grid], tasks: Sequence[ShownTask]) -> list[FailureGroup]:
     """A page can be unchecked though its report is ranked, so a cause may have pages and no reports."""
     reports, pages = _reports_left(db, grids, tasks), defaultdict(list)
     for page in unchecked.listed(db):
         pages[None if page.settled else str(page.cause)].append(page)
 
-    def failure(cause: str | None, words: str, remedy: str) -> Failure:
+    def failure(cause: str | None, words: str, remedy: str) -> FailureGroup:
         own = pages[cause]
-        return Failure(words, remedy, reports[cause or ""], own[:_PAGES_SHOWN], len(own[_PAGES_SHOWN:]))
+        return FailureGroup(words, remedy, reports[cause or ""], own[:_PAGES_SHOWN], len(own[_PAGES_SHOWN:]))
 
     causes = sorted(filter(None, {*reports, *pages}))
     found = [failure(c, CAUSE_WORDS.get(c, c), REMEDIES.get(c, RUN_AGAIN)) for c in causes]

@@ -16,7 +16,7 @@ _CORNERS = ((10, -10), (-10, -10), (10, 10), (-10, 10))
 _DEPTH = Figure(title="Search depth", meaning="the most tool calls for a report", ratios=(), unit="count")
 
 
-class Mark(Struct, frozen=True):
+class Point(Struct, frozen=True):
     text: str
     interval: str
     at: float | None
@@ -32,25 +32,25 @@ class Axis(Struct, frozen=True):
     def place(self, value: float | None) -> float | None:
         return None if value is None else round(100 * (value - self.low) / (self.high - self.low), 2)
 
-    def mark(self, found: Estimate, figure: Figure) -> Mark:
+    def mark(self, found: Estimate, figure: Figure) -> Point:
         places = map(self.place, (found.value, found.low, found.high))
         text = f"{found.value:g}" if figure is _DEPTH else number(found.value, figure)
-        return Mark(text, interval(found, figure), *places)
+        return Point(text, interval(found, figure), *places)
 
 
-class Panel(Struct, frozen=True):
+class Strip(Struct, frozen=True):
     """One figure, with a row for each agent."""
 
     title: str
     axis: Axis
-    marks: dict[str, Mark]
+    marks: dict[str, Point]
     reference: float | None
 
 
-class Panels(Struct, frozen=True):
+class StripChart(Struct, frozen=True):
     title: str
     note: str
-    panels: list[Panel]
+    panels: list[Strip]
     funnel: bool = False
 
 
@@ -61,7 +61,7 @@ class Scatter(Struct, frozen=True):
     y_title: str
     x: Axis
     y: Axis
-    points: dict[str, tuple[Mark, Mark]]
+    points: dict[str, tuple[Point, Point]]
     joins: list[tuple[str, str]]  # agents with a line between them
 
     @property
@@ -79,7 +79,7 @@ class Scatter(Struct, frozen=True):
         return offsets
 
 
-def panels(board: Board, measure: Measure, names: Sequence[str], *, whole: bool = False) -> list[Panel]:
+def panels(board: Board, measure: Measure, names: Sequence[str], *, whole: bool = False) -> list[Strip]:
     """They share one axis, which with `whole` runs from 0 to 100."""
     rows, reference = _rows(board, measure), measure.level
     figures = {name: measure.figures[name] for name in names}
@@ -87,15 +87,15 @@ def panels(board: Board, measure: Measure, names: Sequence[str], *, whole: bool 
     ends = [*_ends(found), reference, *((0, 1) if whole else ())]
     axis = _axis(ends, next(iter(figures.values())))
     return [
-        Panel(f.title, axis, {a: axis.mark(own[name], f) for a, own in rows.items()}, axis.place(reference))
+        Strip(f.title, axis, {a: axis.mark(own[name], f) for a, own in rows.items()}, axis.place(reference))
         for name, f in figures.items()
     ]
 
 
-def panel_charts(board: Board, measure: Measure) -> Iterator[Panels]:
+def panel_charts(board: Board, measure: Measure) -> Iterator[StripChart]:
     if chart := measure.strips:
         shown = panels(board, measure, chart.figures, whole=chart.funnel)
-        yield Panels(chart.title, f"{chart.note} {_covers(board, measure)}", shown, chart.funnel)
+        yield StripChart(chart.title, f"{chart.note} {_covers(board, measure)}", shown, chart.funnel)
 
 
 def scatter_charts(board: Board, measure: Measure) -> Iterator[Scatter]:

@@ -24,7 +24,7 @@ class Cell(Struct, frozen=True, omit_defaults=True):
 _UNSELECTED = Cell("unselected", "not selected", "No command has asked for it")
 
 
-class Row(Struct, frozen=True):
+class GridRow(Struct, frozen=True):
     agent: str
     text: str  # the figure over all its tasks
     notes: list[str]
@@ -37,7 +37,7 @@ class Grid(Struct, frozen=True):
     family: str  # whose panel has the details
     title: str
     tasks: list[str]
-    rows: list[Row]  # best first
+    rows: list[GridRow]  # best first
     missing: float  # what a missing report scores
 
 
@@ -58,7 +58,7 @@ def _grid(run: Run, board: Board, sheet: Sheet) -> Grid:
         cells = {t: _cell(sheet.cells[agent].get(t), measure, causes.get(t, "")) for t in sheet.tasks}
         cells |= dict.fromkeys(sorted(sheet.unselected[agent]), _UNSELECTED)
         value = shown_figures(board.agents[agent].on(measure.name))[measure.headline].value
-        rows.append(Row(agent, number(value, figure), list(_standing(board, sheet, agent)), cells))
+        rows.append(GridRow(agent, number(value, figure), list(_standing(board, sheet, agent)), cells))
     return Grid(
         board.suite,
         measure.name,

@@ -6,14 +6,14 @@ from drb_async.metrics.measure import Run
 from drb_async.results import headlines, leaderboard
 from drb_async.results.display import Table
 from drb_async.results.html import charts
-from drb_async.results.html.charts import Panel, Panels, Scatter
+from drb_async.results.html.charts import Scatter, Strip, StripChart
 from drb_async.results.records import Summary
 
 
 class Section(Struct, frozen=True):
     table: Table
-    intervals: Panel | None = None  # drawn in the table, row for row
-    panels: list[Panels] = []
+    intervals: Strip | None = None  # drawn in the table, row for row
+    panels: list[StripChart] = []
     scatters: list[Scatter] = []
 
 

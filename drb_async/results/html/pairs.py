@@ -18,7 +18,7 @@ from drb_async.results.records import Difference, Pairing, Summary
 _ALL_PAIRS_UP_TO = 20  # agents. Beyond that, each is paired with the baseline and the leader
 
 
-class Line(Struct, frozen=True, array_like=True):
+class FigureLine(Struct, frozen=True, array_like=True):
     title: str
     meaning: str
     a: str
@@ -35,7 +35,7 @@ class Side(Struct, frozen=True):
     suite: str
     measure: str
     title: str
-    lines: list[Line]
+    lines: list[FigureLine]
     tasks: int
     scale: tuple[int, int]  # of the headline: what it is multiplied by, and its decimal places
     only: list[str] | None  # the tasks that count, if the run stopped early
@@ -69,7 +69,7 @@ def _side(suite: str, sheet: Sheet, b: str, found: Pairing, only: list[str] | No
     return Side(b, suite, measure.name, measure.title, lines, found.tasks, scale, only, note)
 
 
-def _lines(figures: dict[str, Figure], found: Pairing, *, turned: bool) -> Iterator[Line]:
+def _lines(figures: dict[str, Figure], found: Pairing, *, turned: bool) -> Iterator[FigureLine]:
     for name, figure in figures.items():
         (b, a), gap = found.values[name], found.differences[name]
         if turned:
@@ -77,4 +77,6 @@ def _lines(figures: dict[str, Figure], found: Pairing, *, turned: bool) -> Itera
             a, b, gap = b, a, Difference(value, low, high, gap.p, gap.significant)
         if is_telling(name, figures, found.values):
             numbers = number(a, figure), number(b, figure), number(gap.value, figure, "+")
-            yield Line(figure.title, figure.meaning, *numbers, interval(gap, figure), direction(gap, BY_SIGN))
+            yield FigureLine(
+                figure.title, figure.meaning, *numbers, interval(gap, figure), direction(gap, BY_SIGN)
+            )
