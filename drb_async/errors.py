@@ -56,7 +56,7 @@ CAUSE_WORDS: dict[str, str] = {
     Cause.STORAGE: "run.db could not be written",
     Cause.PENDING: "Begun and not finished",
     Cause.DEFERRED: "Waiting in a batch",
-    Cause.OFFLINE: "A page was not at hand offline",
+    Cause.OFFLINE: "Pages are missing under --offline",
     Cause.NETWORK: "Our connection failed",
     Cause.READER: "The page reader failed",
     Cause.SITE: "A site was busy or down",

@@ -119,7 +119,7 @@ class Settings:
     hosts: dict[str, dict[str, str]] = field(default_factory=dict)
     """By host, the environment variable that holds each header. Only drb.toml and Python can give them."""
     offline: bool = False
-    """Fetch nothing: use only stored pages and --pages."""
+    """Fetch no cited page: use only stored pages and --pages."""
     host_rps: float = 2.0
     """Requests a second to one host."""
     page_timeout: float = 45.0

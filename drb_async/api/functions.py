@@ -16,6 +16,7 @@ from drb_async.errors import UsageError
 from drb_async.results import leaderboard
 from drb_async.results.claims import claim_rows
 from drb_async.results.criteria import criterion_rows
+from drb_async.results.display import counted
 from drb_async.results.records import Summary
 from drb_async.results.summary import summarise
 from drb_async.results.tallies import read_run, report_rows
@@ -60,7 +61,7 @@ class Results(Struct, frozen=True):
             return list(criterion_rows(db, listing.reports(db)))
 
     def __repr__(self) -> str:
-        return f"<Results in {self.out}: {len(self.summary.agents)} agent(s). {self.message}>"
+        return f"<Results in {self.out}: {counted(len(self.summary.agents), 'agent')}. {self.message}>"
 
 
 def evaluate(reports: Reports = None, **options: Unpack[Options]) -> Results:

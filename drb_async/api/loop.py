@@ -13,6 +13,7 @@ from msgspec import Struct
 from drb_async.errors import Cause, Unfinished, UsageError
 from drb_async.hub.hub import Hub
 from drb_async.records.calls import Spending
+from drb_async.results.display import counted
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -58,4 +59,5 @@ def refuse_batches(tier: str, command: str) -> None:
 def _interrupt(hub: Hub) -> None:
     hub.dispatcher.stop(Unfinished(Cause.INTERRUPTED))
     if calls := hub.dispatcher.calls_out:
-        log.warning("Stopping once %d paid call(s) have finished. Ctrl-C again abandons them.", calls)
+        waiting = f"{counted(calls, 'paid call')} {'has' if calls == 1 else 'have'}"
+        log.warning("Stopping once %s finished. Ctrl-C again stops at once.", waiting)

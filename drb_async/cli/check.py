@@ -20,9 +20,11 @@ from drb_async.cli.progress import progress_shown
 from drb_async.cli.screen import print_json, results_console, say, warnings_shown
 from drb_async.config import load_settings
 from drb_async.errors import UsageError
+from drb_async.judges.models import LOCAL_IS_WEAKER
 from drb_async.metrics.findings import ABOUT_A_LINK, KINDS, Finding, Findings
 from drb_async.records.calls import MICRO
 from drb_async.records.reports import Report
+from drb_async.records.scores import LOCAL, Model
 from drb_async.reports.sources import read_claims
 from drb_async.results.display import counted
 from drb_async.settings import Settings
@@ -53,7 +55,8 @@ def check(options: dict[str, Any]) -> int:
     cited = counted(len({claim.page for claim in claims if claim.page}), "source")
     say(f"Checking {'the pasted report' if name == '-' else name}, which cites {cited}.")
     with warnings_shown():
-        ending, judge, spent = run_blocking(partial(_judge, report, settings))
+        ending, model, spent = run_blocking(partial(_judge, report, settings))
+    judge = str(model) if model.name else f"the {model} judge"
     if ending.status == BAD_USAGE:
         raise UsageError(ending.message)
 
@@ -68,7 +71,8 @@ def check(options: dict[str, Any]) -> int:
         print_json({"file": name, **about, "page": page, **msgspec.structs.asdict(found)})
     else:
         _show(found, sys.maxsize if everything else MOST_OF_A_KIND)
-        say(f"Judged by {judge}, for ${spent:,.2f}. The report with its evidence:\n  {page}", "dim")
+        caution = f" {LOCAL_IS_WEAKER}" * (model == LOCAL)
+        say(f"Judged by {judge}, for ${spent:,.2f}.{caution}\nThe report with its evidence:\n  {page}", "dim")
     if ending.status != COMPLETE:
         say(ending.message, "yellow")
     if passed is False:
@@ -77,7 +81,7 @@ def check(options: dict[str, Any]) -> int:
     return ending.status
 
 
-async def _judge(report: Report, settings: Settings, watch: Watch) -> tuple[Ending, str, float]:
+async def _judge(report: Report, settings: Settings, watch: Watch) -> tuple[Ending, Model, float]:
     async with checking.start(report, settings) as sweep:
         watch(sweep.hub)
         for notice in sweep.scope.methods.notices:
@@ -86,8 +90,7 @@ async def _judge(report: Report, settings: Settings, watch: Watch) -> tuple[Endi
         async with progress_shown(sweep):
             ending, _ = await finish(sweep)
         [model] = sweep.scope.methods.models()
-        judge = str(model) if model.name else f"the {model} judge"
-        return ending, judge, (sweep.hub.ledger.spending.total - before) / MICRO
+        return ending, model, (sweep.hub.ledger.spending.total - before) / MICRO
 
 
 def _share(text: str) -> float:

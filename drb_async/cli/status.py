@@ -63,10 +63,10 @@ def _progress(now: Status) -> Table:
     rows = [
         (
             agent,
-            *(f"{done[agent]:,}/{total:,}" for done in now.finished.values()),
+            *(f"{done[agent]:,}/{now.out_of[metric][agent]:,}" for metric, done in now.finished.items()),
             f"{now.left[agent]:,}",
         )
-        for agent, total in now.reports.items()
+        for agent in now.reports
     ]
     note = "Left: reports that are not finished on every metric."
     return table("Finished reports", ("Agent", *map(title_of, now.finished), "Left"), rows, [note])

@@ -13,7 +13,8 @@ _DEFAULT_EFFORT: dict[Size, Effort] = {"small": "low", "large": "medium"}
 _WITH_DEFAULTS = {name: provider for name, provider in PROVIDERS.items() if provider.default_models}
 *_KEYS, _LAST_KEY = (provider.key_variable for provider in _WITH_DEFAULTS.values())
 KEYS_IN_WORDS = f"{', '.join(_KEYS)} or {_LAST_KEY}"
-_NAMELESS = {"unknown": "an unknown model", "local": "the local judge, which is weaker than a large model"}
+_NAMELESS = {"unknown": "an unknown model", "local": "the local judge", "none": "no judge"}
+LOCAL_IS_WEAKER = "The local judge is weaker than a large model."
 
 
 def parse_model(spec: str, effort: Effort | None, size: Size, settings: Settings) -> Model:

@@ -118,6 +118,9 @@ class Totals(Protocol):
 
     def notes(self, by_agent: Mapping[str, Any]) -> Iterator[str]: ...
 
+    def cautions(self, by_agent: Mapping[str, Any]) -> Iterator[str]:
+        """Those of the notes that must stand beside the headlines too."""
+
 
 class Strips(Struct, frozen=True):
     """A chart of some figures on one axis, with a row for each agent."""

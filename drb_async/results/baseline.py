@@ -69,7 +69,7 @@ def decision_table(summary: Summary) -> Iterator[Table]:
         ranking = _ranking_of(summary, one)
         gap = number(one.difference.value, ranking.headline, "+"), interval(one.difference, ranking.headline)
         rows.append((agent, one.baseline, ranking.title, one.outcome, *gap, f"{one.tasks}/{one.out_of}"))
-        notes += [] if one.outcome != "undecided" else [in_words(agent, one, ranking.headline)]
+        notes += [] if one.outcome != "undecided" else [_in_words(agent, one, ranking.headline)]
     notes += [
         "95%: the interval of the difference, which holds whenever the run stopped. Tasks: used, of all.",
         *_rare_failures(summary),
@@ -81,7 +81,7 @@ def decision_table(summary: Summary) -> Iterator[Table]:
 def decisions_in_words(summary: Summary) -> Iterator[str]:
     for agent, one in summary.decisions.items():
         ranking = _ranking_of(summary, one)
-        yield f"Decision on {ranking.title}: {in_words(agent, one, ranking.headline)}"
+        yield f"Decision on {ranking.title}: {_in_words(agent, one, ranking.headline)}"
     yield from _rare_failures(summary)
 
 
@@ -91,10 +91,11 @@ def _ranking_of(summary: Summary, one: Decision) -> Ranking:
 
 def _rare_failures(summary: Summary) -> Iterator[str]:
     if settled := [one.tasks for one in summary.decisions.values() if one.outcome != "undecided"]:
-        yield f"{min(settled)} tasks can miss a failure that is rarer than about 3 in {min(settled)}."
+        fewest = min(settled)
+        yield f"A failure that occurs on under {3 / fewest:.0%} of tasks may not show in only {fewest}."
 
 
-def in_words(agent: str, one: Decision, figure: Figure) -> str:
+def _in_words(agent: str, one: Decision, figure: Figure) -> str:
     found, tasks = one.difference, counted(one.tasks, "task")
     if one.outcome != "undecided":
         gap = f"{number(found.value, figure, '+')} (95%: {interval(found, figure)})"

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from drb_async.benchmarks import title_of as title_of_suite
-from drb_async.judges.models import describe
+from drb_async.judges.models import LOCAL_IS_WEAKER, describe
 from drb_async.metrics.registry import MEASURES, is_older, title_of
 from drb_async.records.reports import OWN
+from drb_async.records.scores import LOCAL, NO_JUDGE
 from drb_async.results.display import counted, number, some
 from drb_async.results.records import Board, Summary
 
@@ -21,7 +22,10 @@ def method_notes(summary: Summary) -> list[str]:
     """The judges and protocol."""
     notes = []
     for family, method in summary.methods.items():
-        notes.append(f"{title_of(family)}: judged by {describe(method, summary.judged_by[family])}.")
+        if summary.judges.get(family) != str(NO_JUDGE):
+            notes.append(f"{title_of(family)}: judged by {describe(method, summary.judged_by[family])}.")
+        if method.judge == LOCAL:
+            notes.append(LOCAL_IS_WEAKER)
         if is_older(family, method):
             notes.append(
                 f"{title_of(family)}: made by an older method. `run --rejudge` replaces the results."

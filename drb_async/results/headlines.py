@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import product
 from typing import TypeVar
 
+from drb_async.metrics.registry import TOTALS
 from drb_async.results.baseline import decisions_in_words, direction
 from drb_async.results.display import NOTHING, Table, counted, interval, listed, number, some, table
 from drb_async.results.footnotes import agent_notes, coverage_notes, method_notes
@@ -61,6 +62,8 @@ def cautions(board: Board) -> Iterator[str]:
     most_first = sorted(unchecked.items(), key=lambda pair: -pair[1])
     if shares := [f"{share:.1%} for {agent}" for agent, share in most_first if share]:
         yield f"Claims that could not be checked are left out: up to {some(shares, _MOST_NAMES)}."
+    for totals in TOTALS:
+        yield from totals.cautions({a: own for a, one in board.agents.items() if (own := one[totals.name])})
     yield from agent_notes(board)
 
 

@@ -10,7 +10,7 @@ REMEDIES: dict[str, str] = {
     Cause.CREDENTIALS: "Correct the key or the model's name. `doctor` tests both.",
     Cause.UNUSABLE: "Choose another judge or effort, or mend its server.",
     Cause.STORAGE: "Free some disk space, then run again.",
-    Cause.OFFLINE: "Supply it in --pages, or drop --offline.",
+    Cause.OFFLINE: "Give their text in --pages, or leave out --offline.",
     Cause.NETWORK: "Check the network and the proxy, then run again.",
     Cause.READER: "Run again, choose another --fetcher, or supply the page in --pages.",
     Cause.SITE: "Run again in ten minutes. A page that fails then is settled as dead or blocked.",

@@ -13,9 +13,10 @@ from drb_async.judges.makers import makers_named
 from drb_async.judges.models import credited, maker, substitutes
 from drb_async.metrics.combined import Combined
 from drb_async.metrics.measure import Run
-from drb_async.metrics.registry import MEASURES, TOTALS, family_of
+from drb_async.metrics.registry import FAMILIES, MEASURES, TOTALS, family_of
 from drb_async.records.calls import MICRO
 from drb_async.records.reports import OWN
+from drb_async.records.scores import NO_JUDGE
 from drb_async.results.length import length_correlation
 from drb_async.results.pairing import decision, pairings, with_decisions
 from drb_async.results.ranking import Sheet, agents_in, rank, sheets
@@ -49,7 +50,7 @@ def summary_of(db: Connection, run: Run) -> Summary:
         protocol=protocols.pop() if len(protocols) == 1 else "mixed",
         imported=run.imported,
         judges={
-            metric: credited(run.methods[family], run.judged_by[family])
+            metric: _judge(run, family)
             for metric in run.metrics
             if (family := family_of(metric)) in run.methods
         },
@@ -76,6 +77,12 @@ def summary_of(db: Connection, run: Run) -> Summary:
             kept.budget,
         ),
     )
+
+
+def _judge(run: Run, family: str) -> str:
+    """A user's metric is offered a judge, and may never ask it."""
+    answered = run.judged_by[family]
+    return credited(run.methods[family], answered) if answered or family in FAMILIES else str(NO_JUDGE)
 
 
 def _decisions(run: Run) -> dict[str, Decision]:

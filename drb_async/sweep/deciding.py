@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from drb_async.errors import UsageError
 from drb_async.metrics.measure import Run
 from drb_async.metrics.registry import find
-from drb_async.results.baseline import in_words
+from drb_async.results.display import counted
 from drb_async.results.pairing import decision, tasks_ahead
 from drb_async.results.ranking import Sheet, sheets
 from drb_async.results.tallies import read_run
@@ -42,8 +42,8 @@ def begin_trials(db: Connection, settings: Settings, scope: Scope, baseline: str
     suite, sheet, tasks = max(tables, key=lambda table: len(table[2]))
     if others := len(scope.tasks) - len(tasks):
         notices.append(
-            f"The decision is on the {len(tasks):,} task(s) of one table: {sheet.measure.title}, {suite}. "
-            f"The other {others:,} are not judged."
+            f"The decision is on {counted(len(tasks), 'task')} of one table: {sheet.measure.title}, {suite}. "
+            f"That leaves {others:,} not judged."
         )
     agents = sorted(rivals.intersection(sheet.cells))
     with notes.editing(db) as kept:
@@ -72,9 +72,9 @@ class Steps:
         """The most that the decisions can take."""
         return self._between({}, self._wanted(db, whole=True))
 
-    def end(self, db: Connection) -> list[str]:
-        """Reports that no decision needs become "not selected". Returns the decisions in words."""
-        (run, sheet), selections, order = self._read(db), Selections(db), self._trial.tasks
+    def end(self, db: Connection) -> None:
+        """Reports that no decision needs become "not selected"."""
+        (run, _), selections, order = self._read(db), Selections(db), self._trial.tasks
         for metric in self._scope.methods.metrics:
             measures = [name for name, one in run.measures.items() if one.metrics == (metric,)]
             for agent, end in self._wanted(db, whole=True).items():
@@ -85,8 +85,6 @@ class Steps:
                 kept = frozenset({*order[:end], *judged, *({*order[:last]} - given)})
                 if given.intersection(self._scope.tasks) - kept:
                     selections.replace(db, agent, metric, Selection(keys=kept))
-        figure = sheet.measure.figures[sheet.measure.headline]
-        return [in_words(agent, decision(run, sheet, agent), figure) for agent in self._agents]
 
     def _wanted(self, db: Connection, *, whole: bool) -> dict[str, int]:
         """How many tasks of the fair order each agent needs: for the next look, or at most."""

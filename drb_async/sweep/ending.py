@@ -10,6 +10,7 @@ from msgspec import Struct
 from drb_async.errors import CAUSE_WORDS, Cause, Unfinished
 from drb_async.hub.hub import Hub
 from drb_async.records.calls import ABOUT_UNKNOWN, MICRO
+from drb_async.results.display import counted
 from drb_async.results.remedies import REMEDIES, RUN_AGAIN
 from drb_async.store import listing, unchecked
 from drb_async.sweep.agenda import Work
@@ -38,8 +39,9 @@ class Ending(Struct, frozen=True):
 def ending(db: Connection, left: Sequence[Work], plan: Plan, stop: Unfinished | None, refused: int) -> Ending:
     """`plan` is that of the work `left`. `refused` is the most expensive worst case that did not fit."""
     if not left:
-        counted = "1 report" if plan.reports == 1 else f"{plan.reports:,} reports"
-        return Ending(COMPLETE, f"Complete: {counted}, {plan.spent_in_words()} in all.")
+        return Ending(
+            COMPLETE, f"Complete: {counted(plan.reports, 'report')}, {plan.spent_in_words()} in all."
+        )
     lines = [stop.detail or f"{CAUSE_WORDS[stop.cause]}."] if stop else []
     lines.append(
         f"{plan.reports_left:,} of {plan.reports:,} reports are unfinished; "
@@ -117,7 +119,7 @@ def _failures(db: Connection, failed: dict[str, dict[tuple[str, str], str]]) -> 
             example = max(problems.values())[:400]
             names = sorted(f"{agent} {ids[agent, task]}" for agent, task in problems)
             named = ", ".join(names[:_NAMED] + ["..."] * (len(names) > _NAMED))
-            line = f"  {CAUSE_WORDS[cause]}: {len(problems):,} report(s): {named}" + (
+            line = f"  {CAUSE_WORDS[cause]}: {counted(len(problems), 'report')}: {named}" + (
                 f" ({example})." if example else "."
             )
             lines.append(f"{line} {REMEDIES.get(cause, '')}".rstrip())
@@ -128,6 +130,6 @@ def _unchecked(db: Connection) -> list[str]:
     if not (pages := [page for page in unchecked.listed(db) if not page.settled]):
         return []
     return [
-        f"{len(pages):,} page(s) are unchecked and enter no figure. unchecked.jsonl lists them all.",
+        f"Unchecked, and in no figure: {counted(len(pages), 'page')}. unchecked.jsonl has the list.",
         *(f"  {page.url[:200]} ({page.detail[:100]})" for page in pages[:3]),
     ]

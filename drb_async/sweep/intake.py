@@ -13,6 +13,7 @@ from drb_async.errors import UsageError
 from drb_async.records.identity import task_key
 from drb_async.records.reports import OWN, Report, Task
 from drb_async.reports.matching import Match, Matcher
+from drb_async.results.display import counted
 from drb_async.settings import Settings
 from drb_async.store import listing, notes, reports
 from drb_async.sweep.references import choose_references, if_it_exists
@@ -48,7 +49,7 @@ def known_tasks(
             first = find(latest, download=True, on_download=on_download)
         except UsageError as error:
             raise UsageError(
-                f"{error}\nFor prompts of your own, pass --tasks FILE; a file of reports will do."
+                f"{error}\nList all your own prompts in --tasks FILE; a file of reports will do."
             ) from None
     checkouts = list(filter(None, [first, *(find(choice, download=False) for choice in earlier)]))
     for checkout in checkouts:
@@ -107,7 +108,7 @@ def take_reports(db: Connection, settings: Settings, source: ReportSource, known
     for agent, tasks in answered.items():
         if gone := reports.keep_only(db, agent, [*tasks, *_in_other_benchmarks(tasks, suites)]):
             notices.append(
-                f"{agent}: {gone} earlier report(s) are no longer in its file, and leave its results."
+                f"{agent}: its results lose {counted(gone, 'report')}, which its file no longer has."
             )
     _forget(db, settings, notices)
     reports.drop_unused_tasks(db)

@@ -20,6 +20,7 @@ from drb_async.records.calls import MICRO, Load, Spending
 from drb_async.records.reports import Anomaly, Extraction, Report, Task
 from drb_async.records.scores import LOCAL
 from drb_async.reports.sources import read_claims
+from drb_async.results.display import counted
 from drb_async.results.records import Power
 from drb_async.settings import Settings
 from drb_async.store import file, ledger, pages, reports, work
@@ -40,12 +41,12 @@ QUICK_PLAN_REPORTS = 24
 _MOST_IDS = 5
 _NUMBERING = "The numbering looks wrong, so claims may be checked against other pages than were meant."
 _WARNINGS: dict[Anomaly, str] = {
-    "no source zero": f"cite [0], but have no source 0. {_NUMBERING}",
-    "past the list": f"cite a number past the end of their sources. {_NUMBERING}",
-    "repeated number": f"give one number to two sources. {_NUMBERING}",
-    "from zero or one": "may count their sources from [0], as its other reports do, but never cite [0], so "
+    "no source zero": f"cites [0], but has no source 0. {_NUMBERING}",
+    "past the list": f"cites a number past the end of its sources. {_NUMBERING}",
+    "repeated number": f"gives one number to two sources. {_NUMBERING}",
+    "from zero or one": "may count sources from [0], as its other reports do, but never cites [0], so "
     'they are read from [1]. To settle it, give the sources as {"0": URL, ...}.',
-    "chatter": "hold only chatter, such as a question, an apology or reasoning, and are scored as they are. "
+    "chatter": "has only chatter, such as a question, an apology or reasoning, which is scored as it is. "
     "Check that the file has the agent's last message, or pass --article-field.",
 }
 
@@ -158,7 +159,8 @@ def make_plan(
             *tally.faults,
             *_warnings(tally.signs, follows_citations=bool(scope.methods.following_citations())),
             *(
-                f"{agent}: {len(found):,} report(s) cite a blocked source or the benchmark, as {found[0]}."
+                f"{agent} cites a blocked source or the benchmark in {counted(len(found), 'report')}, "
+                f"such as {found[0]}."
                 for agent, found in sorted(tally.leaks.items())
             ),
             *(_unread_citations(tally.agents) if scope.methods.following_citations() else ()),
@@ -207,7 +209,7 @@ def _warnings(signs: dict[tuple[str, Anomaly], list[str]], *, follows_citations:
             named = ", ".join(sorted(ids, key=lambda id: (len(id), id))[:_MOST_IDS]) + (
                 ", ..." if ids[_MOST_IDS:] else ""
             )
-            yield f"{agent}: {len(ids):,} report(s) (id {named}) {_WARNINGS[sign]}"
+            yield f"{agent}, in {counted(len(ids), 'report')} (id {named}), {_WARNINGS[sign]}"
 
 
 def _unread_citations(agents: dict[str, AgentPlan]) -> Iterator[str]:
@@ -218,7 +220,7 @@ def _unread_citations(agents: dict[str, AgentPlan]) -> Iterator[str]:
             share = f"{agent.reports_without_citations:,} of {agent.reports:,}"
             yield f"{name}: no citation was found in {share} reports to evaluate. {advice}"
         elif 4 * agent.unresolved_markers > agent.claims:
-            yield f"{name}: {agent.unresolved_markers:,} citation marker(s) lead to no URL. {advice}"
+            yield f"{name}: no URL for {counted(agent.unresolved_markers, 'citation marker')}. {advice}"
 
 
 def _read(given: list[Report]) -> list[Extraction | str]:

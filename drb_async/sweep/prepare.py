@@ -18,6 +18,7 @@ from drb_async.records.pages import Link
 from drb_async.records.reports import OWN, Task
 from drb_async.reports.matching import answered_otherwise
 from drb_async.reports.pages import read_pages
+from drb_async.results.display import counted
 from drb_async.settings import Settings
 from drb_async.store import file, ledger, listing, notes, pages, reports, work
 from drb_async.store.notes import Selections
@@ -85,7 +86,7 @@ def prepare(
         kept.combined = settings.combined or kept.combined
     if not (settings.refetch or settings.pages) and (count := pages.settled_at_once(db)):
         notices.append(
-            f"An earlier version gave up {count:,} page(s) after one 429, 5xx or timeout. "
+            f"An earlier version gave up {counted(count, 'page')} after one 429, 5xx or timeout. "
             "--refetch tries them again, and judges those that it can read."
         )
     notices = [*intake.notices, *notices, *_coverage_notices(db, settings, scope, intake)]

@@ -20,6 +20,7 @@ from drb_async.judges.judge import Judge
 from drb_async.judges.providers import provider_of
 from drb_async.records.calls import LastRun, Spending
 from drb_async.records.scores import LOCAL
+from drb_async.results.display import counted
 from drb_async.settings import Settings
 from drb_async.store import batches, file, notes
 from drb_async.sweep.agenda import Work, agenda, lacking_pages
@@ -102,7 +103,7 @@ class Sweep:
         has_retried = False
         while not hub.dispatcher.stopped:
             if out := await runner.collect(wait=settings.wait):
-                await hub.stop(Cause.DEFERRED, f"{out} batch(es) are still with the provider.")
+                await hub.stop(Cause.DEFERRED, f"Batches still with the provider: {out}.")
                 return
             await hub.writer.run(batches.empty_queue)
             hub.calls.queued_for_batch = 0
@@ -126,7 +127,8 @@ class Sweep:
         if self.agenda and (
             busy := sum(one.cause is Cause.SITE for one in self.hub.pages.unfetched.values())
         ):
-            log.warning("Sites were busy or down for %d page(s). Trying again in %g s.", busy, RETRY_SECONDS)
+            pages = counted(busy, "page")
+            log.warning("Sites were busy or down for %s. Trying again in %g s.", pages, RETRY_SECONDS)
             await anyio.sleep(RETRY_SECONDS)
         return bool(self.agenda)
 
@@ -135,16 +137,15 @@ class Sweep:
             kept.last_run = LastRun(self._started)
 
     def _end(self, db: Connection, stop: Unfinished | None) -> Ending:
-        decisions = []
         if self.settings.until_decided:
             from drb_async.sweep.deciding import Steps
 
             steps = Steps(db, self.settings, self.scope)
-            self.scope, decisions = steps.needed(db), steps.end(db)
+            self.scope = steps.needed(db)
+            steps.end(db)
         left = agenda(db, self.scope, self.hub.pages.refetch)
         plan = make_plan(db, self.settings, self.scope, left, 4 * QUICK_PLAN_REPORTS)
         end = ending(db, left, plan, stop, self.hub.dispatcher.capped)
-        end = Ending(end.status, "\n".join([*decisions, end.message]))
         with notes.editing(db) as kept:
             kept.last_run = LastRun(self._started, time.time(), end.status, end.message)
             if end.status == COMPLETE and kept.forcing == self.scope.identity():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from drb_async.metrics.registry import BUILT_IN
 from drb_async.records.calls import MICRO, LastRun
 from drb_async.records.reports import EVALUATOR
 from drb_async.store import batches, file, ledger, listing, notes, status
@@ -22,6 +23,7 @@ class Status(Struct, frozen=True):
     reserved_usd: float
     reports: dict[str, int]  # by agent, counting each replicate
     finished: dict[str, dict[str, int]]  # by metric and agent
+    out_of: dict[str, dict[str, int]]  # the same, for the reports that the metric can score
     left: dict[str, int]  # by agent: reports that lack some metric that was asked of them
     imported: bool
     rewards: bool  # an Evaluator or `serve` works here, which keeps no report and knows no agent
@@ -32,6 +34,11 @@ class Status(Struct, frozen=True):
     failed_attempts: dict[str, int]
     unfinished: dict[str, int]  # reports that were begun, by cause
     batches_out: int
+
+
+def _is_for(metric: str, task: listing.StoredTask) -> bool:
+    ours = BUILT_IN.get(metric)
+    return ours is None or (ours.applies(task) and ours.is_default(task))
 
 
 def read_status(out: Path) -> Status:
@@ -46,11 +53,13 @@ def read_status(out: Path) -> Status:
         finished: dict[str, Counter[str]] = {m: Counter() for m in kept.metrics}
         stuck = set()
         selections, tasks = Selections(db), {task.key: task for task in listing.tasks(db)}
-        left = {
+        scorable = [
             (report.agent, report.task, replicate, metric)
             for report, replicate, metric in product(given, range(replicates), finished)
-            if selections.cover(report.agent, metric, tasks[report.task])
-        }
+            if imported or _is_for(metric, tasks[report.task])
+        ]
+        out_of = Counter((metric, agent) for agent, _, _, metric in scorable)
+        left = {one for one in scorable if selections.cover(one[0], one[3], tasks[one[1]])}
         for result in listing.results(db):
             if result.metric in finished and result.unfinished:
                 stuck.add((result.agent, result.task, str(result.unfinished)))
@@ -69,6 +78,7 @@ def read_status(out: Path) -> Status:
             reserved_usd=(spending.reserved - lost) / MICRO,
             reports={agent: count * replicates for agent, count in answers.items()},
             finished={metric: {agent: done[agent] for agent in answers} for metric, done in finished.items()},
+            out_of={metric: {agent: out_of[metric, agent] for agent in answers} for metric in finished},
             left={agent: 0 if imported else lacking[agent] for agent in answers},
             imported=imported,
             rewards=rewards,

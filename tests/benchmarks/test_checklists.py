@@ -174,7 +174,7 @@ def test_a_users_test_file_is_not_taken_for_draco(study):
 def test_plan_names_a_benchmark_on_disk_and_counts_leaks_for_nothing(study):
     leak = "The delta is wide ([data](https://huggingface.co/datasets/perplexity-ai/draco/viewer))."
     reports = {"ash": [answer(1, leak, prompt=draco_row(1)["problem"])]}
-    assert "ash: 1 report(s) cite a blocked source" in str(
+    assert "ash cites a blocked source or the benchmark in 1 report," in str(
         drb_async.plan(reports, benchmark="draco").problems
     )
     study.benchmark(1)

@@ -114,7 +114,7 @@ def test_example_needs_no_key_and_its_verdicts_are_computed(tmp_path):
     line = [sys.executable, "-m", "drb_async", "run", "--example"]
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    assert "weaker than a large model" in done.stderr
+    assert (done.stdout + done.stderr).count("weaker than a large model") == 1
     assert "OPENAI_API_KEY" in done.stderr
     assert "careful leads on FACT, Audit and Grounding. The lead is real" in done.stdout
     claims = read_jsonl(tmp_path / "results/claims.jsonl")

@@ -56,7 +56,7 @@ def test_plan_warns_of_wrong_numbering_chatter_and_missing_tasks(study):
     study.save("ash", rows)
     missing, *warnings = drb_async.plan().problems
     assert "1 of the 8 benchmark tasks, such as id 8" in missing
-    expected = ["6, 7) hold only chatter", "2) may count", "3) cite [0]", "4) cite a number", "5) give one"]
+    expected = ["6, 7), has only chatter", "2), may count", "3), cites [0]", "4), cites a", "5), gives one"]
     assert len(warnings) == len(expected)
     assert all(f"(id {words}" in warning for words, warning in zip(expected, warnings, strict=True))
 

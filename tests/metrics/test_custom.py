@@ -47,6 +47,15 @@ def test_it_is_paid_through_the_ledger_and_bought_once(study, mine, options):
     assert figures(study, "manners")["sum"] == -8
 
 
+def test_a_judge_is_credited_only_if_it_was_asked(study, mine):
+    size = "@drb_async.metric\nasync def size(report, context):\n    return {'size': len(report.article)}\n"
+    mine.write_text(MINE + size)
+    shown = study.command("run", "--metrics", "mine:manners,mine:size").stdout
+    assert drb_async.load(study.out).summary.judges == {"manners": "openai:gpt-5.4-mini", "size": "none"}
+    assert "manners: judged by" in shown
+    assert "size: judged by" not in shown
+
+
 def test_cap_holds(study, mine):
     assert study.command("run", "--metrics", "mine.py:manners", "--budget", "0.001").returncode == 3
     assert study.provider.usd <= 0.001

@@ -10,6 +10,7 @@ import pytest
 
 import drb_async
 from drb_async import UsageError
+from drb_async.results.headlines import headlines
 from drb_async.results.leaderboard import tables
 from drb_async.sweep.status import read_status
 
@@ -52,6 +53,10 @@ def judged(results):
     return {name: one.marks.tasks for name, one in results.summary.agents.items()}
 
 
+def printed(results):
+    return str([*headlines(results.summary), results.message])
+
+
 def test_a_decided_agent_stops_while_another_goes_on_and_a_repeat_buys_nothing(study, decide):
     agent(study, "same", 0)
     results = decide()
@@ -61,8 +66,8 @@ def test_a_decided_agent_stops_while_another_goes_on_and_a_repeat_buys_nothing(s
     assert bad.difference.low < -0.2 < bad.difference.high <= 0
     assert judged(results) == {"bad": pytest.approx(bad.tasks + 2, abs=2), "old": TASKS, "same": TASKS}
     assert bad.tasks < 15
-    assert "bad is worse than old" in results.message
-    assert "rules out a gain of more than" in results.message
+    assert printed(results).count("bad is worse than old") == 1
+    assert printed(results).count("rules out a gain of more than") == 1
     assert not any(read_status(study.out).left.values())
     assert results.summary.agents["bad"].marks.from_baseline.differences["score"] == bad.difference
     assert (
@@ -175,5 +180,5 @@ def test_of_two_suites_the_larger_decides_and_the_other_is_not_left_unfinished(s
     results = study.evaluate(metrics="race", baseline="ash", until_decided=True)
     decision = results.summary.decisions["birch"]
     assert (results.complete, decision.suite, decision.tasks) == (True, "benchmark", 4)
-    assert "too few to rule anything out" in results.message
+    assert "too few to rule anything out" in printed(results)
     assert not any(read_status(study.out).left.values())

@@ -2,6 +2,7 @@ import asyncio
 
 import drb_async
 from drb_async.metrics.citations.check import Checker
+from drb_async.records.identity import page_url
 from drb_async.web import web
 
 
@@ -11,6 +12,7 @@ def test_refused_links_are_not_dead_and_the_table_names_the_option(study):
     assert results.complete
     assert (counts["refused_links"], counts["dead_links"], counts["textless_links"]) == (3, 0, 0)
     assert "allow-private-hosts" in (study.out / "leaderboard.md").read_text().replace("\\", "")
+    assert "--allow-private-hosts" in study.command("report").stdout
 
 
 def test_an_evaluator_fetches_what_an_earlier_one_had_to_refuse(study):
@@ -29,6 +31,7 @@ def test_routes_once_read_as_one_page_are_bought_again_only_when_asked(study, mo
     with monkeypatch.context() as older:
         older.setattr("drb_async.records.identity.route_of", lambda url: "")
         study.evaluate(metrics="fact")
+    page_url.cache_clear()
     before = study.requests()
     assert "--refetch" in study.command("run", "--metrics", "fact").stderr
     assert study.requests() == before

@@ -21,7 +21,7 @@ REFERENCES = "data/test_data/cleaned_data/reference.jsonl"
 
 
 class DeepResearchBench:
-    name, suite, title = "drb", "benchmark", "Benchmark"
+    name, suite, title = "drb", "benchmark", "DeepResearch Bench"
     home, revision = f"https://github.com/{REPOSITORY}", COMMIT
     files: tuple[str, ...] = (QUERIES, CRITERIA, REFERENCES, *PROMPT_FILES)
     published_as: tuple[str, ...] = (

@@ -61,17 +61,20 @@ class CitationTotals:
             "Dead: links that lead to no page. Blocked: sites that kept us out. No source: markers such as "
             "[3] with no URL. Uncited: listed sources that nothing cites. Bare: reports with no citation."
         )
-        if refused := [f"{c.refused_links} for {agent}" for agent, c in by_agent.items() if c.refused_links]:
-            yield (
-                f"Links that were not requested, and count as not working: {', '.join(refused)}. They are "
-                "private addresses (--allow-private-hosts), files (--sources) or other schemes (--pages)."
-            )
+        yield from self.cautions(by_agent)
         if beyond := [
             f"{c.beyond_local_pairs} for {name}" for name, c in by_agent.items() if c.beyond_local_pairs
         ]:
             yield (
                 f"Claims that are beyond the local judge, such as arithmetic: {', '.join(beyond)}. They are "
                 "in no figure of FACT or the audit. A hosted judge can decide them: --judge MODEL --rejudge."
+            )
+
+    def cautions(self, by_agent: Mapping[str, Citations]) -> Iterator[str]:
+        if refused := [f"{c.refused_links} for {agent}" for agent, c in by_agent.items() if c.refused_links]:
+            yield (
+                f"Links that were not requested, and count as not working: {', '.join(refused)}. They are "
+                "private addresses (--allow-private-hosts), files (--sources) or other schemes (--pages)."
             )
 
 

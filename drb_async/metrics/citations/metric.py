@@ -138,6 +138,6 @@ def _counts(context: Context) -> CitationCounts:
 
 
 def _about_local(settings: Settings) -> Iterator[str]:
-    yield "The local judge is a small model on your CPU: free, and clearly weaker than a large model."
+    yield "The local judge runs on your CPU, for free."
     if not settings.judge and (better := default_model("small", None, settings)):
         yield f"{settings.out} began with it. To change, add --judge {better} --rejudge."

@@ -83,14 +83,14 @@ class Race(Metric):
         notices = []
         if count := sum(not task.has_prompt for task in listing.tasks(db)):
             notices.append(
-                f"{count} task(s) have no prompt, so RACE leaves them out. --tasks FILE can give them. "
+                f"RACE leaves out {count} of the tasks, for lack of a prompt. --tasks FILE can give one. "
                 "For the faults of one report, try `check FILE`."
             )
         if count := sum(not task.has_race_criteria for task in tasks):
-            notices.append(f"{count} task(s) of your own have no criteria, so the RACE judge writes them.")
+            notices.append(f"The RACE judge writes the criteria for {count} of your own tasks.")
         if count := sum(not task.has_reference for task in tasks):
             notices.append(
-                f"{count} task(s) have no reference, so they get an absolute score, which is not RACE. "
+                f"With no reference, {count} of the tasks will get an absolute score, which is not RACE. "
                 "--reference names a file or an agent."
             )
         return notices

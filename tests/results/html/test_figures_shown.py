@@ -96,7 +96,7 @@ def test_own_tasks_stand_apart_and_an_absolute_score_is_not_called_race(tmp_path
         run.race("ash", 2, 7.0, criteria=(CriterionScore("insight", "Depth", 1, "Fair.", 7, None),))
     viewer = view()
     assert viewer.texts("section:has(.ranking) > h2") == [
-        "Benchmark tasks: RACE, on 1 task",
+        "DeepResearch Bench tasks: RACE, on 1 task",
         "Own tasks: Absolute score (not RACE), on 1 task",
     ]
     assert viewer.go("tasks").texts(".grid td") == ["50.00"]
