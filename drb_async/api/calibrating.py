@@ -33,7 +33,7 @@ from drb_async.records.scores import LOCAL, Effort, Evidence, Method, Verdict
 from drb_async.results.verdict_agreement import Agreement, agreement
 from drb_async.settings import Settings
 from drb_async.store import file, notes
-from drb_async.sweep.ending import BAD_USAGE, COMPLETE, INTERRUPTED, by_cause, list_ending
+from drb_async.sweep.ending import BAD_USAGE, COMPLETE, INTERRUPTED, by_cause, ending_of_items
 from drb_async.sweep.methods import choose_methods
 from drb_async.sweep.session import fetch_local_model, working_in
 from drb_async.web.web import Web
@@ -126,7 +126,7 @@ async def _calibrate(
         before = hub.ledger.spending
         outcomes = await _judge(hub, settings, method, rows, on_step)
         failures = [outcome for outcome in outcomes if isinstance(outcome, Unfinished)]
-        ending, spent = list_ending(hub, failures, len(rows.labels), rows.noun), hub.ledger.spending
+        ending, spent = ending_of_items(hub, failures, len(rows.labels), rows.noun), hub.ledger.spending
     if ending.status == BAD_USAGE:
         raise UsageError(ending.message)
     found = agreement(

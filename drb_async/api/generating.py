@@ -37,7 +37,7 @@ from drb_async.results.display import counted
 from drb_async.settings import Settings
 from drb_async.store import notes
 from drb_async.store.listing import StoredTask
-from drb_async.sweep.ending import Ending, list_ending
+from drb_async.sweep.ending import Ending, ending_of_items
 from drb_async.sweep.example import keep_apart
 from drb_async.sweep.intake import remembered_tasks_file
 from drb_async.sweep.order import select
@@ -214,7 +214,7 @@ async def _buy(
         failures = [failure for own in await each(write, range(len(lacking))) for failure in own]
     finally:
         await judge.close()
-    ending = list_ending(hub, failures, len(lacking) * len(assignment.agents), "reports")
+    ending = ending_of_items(hub, failures, len(lacking) * len(assignment.agents), "reports")
     if hub.dispatcher.capped and any(failure.cause is Cause.BUDGET for failure in failures):
         least = math.ceil(hub.ledger.spending.total / MICRO + reserved)
         advice = f"{reserves}, so the next one needs --budget {least} or more, or a lower --depth."
@@ -252,7 +252,7 @@ async def _run_own(
         await each(write, tasks)
     finally:
         watcher.cancel()
-    return failures, list_ending(hub, failures, len(lacking), "reports", capped=False)
+    return failures, ending_of_items(hub, failures, len(lacking), "reports", capped=False)
 
 
 def _set_aside(

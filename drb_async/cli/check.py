@@ -29,7 +29,7 @@ from drb_async.reports.sources import read_claims
 from drb_async.results.display import counted
 from drb_async.settings import Settings
 from drb_async.sweep.ending import BAD_USAGE, COMPLETE, Ending
-from drb_async.sweep.journal import printable
+from drb_async.sweep.run_log import printable
 
 BELOW_THRESHOLD = 1
 MOST_OF_A_KIND, MOST_OF_A_LINK, WIDEST = 10, 2, 100

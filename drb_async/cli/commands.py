@@ -73,7 +73,7 @@ COMMANDS = (
     Command("status", "status:status", "Show a run's progress and spending.", ("out", _JSON)),
     Command(
         "settle",
-        "settle:settle",
+        "status:settle",
         "Correct the recorded spending with your real bill.",
         (Argument("billed", "USD", "All that the providers have billed for this --out."), "out"),
     ),

@@ -40,7 +40,7 @@ def main() -> None:
 
 
 def _report(error: BaseException) -> int:
-    from drb_async.sweep.journal import printable
+    from drb_async.sweep.run_log import printable
 
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]

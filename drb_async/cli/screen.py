@@ -17,7 +17,7 @@ from drb_async.cli.layout import table_lines, wrapped
 from drb_async.cli.parser import PROGRAM
 from drb_async.results.display import Table
 from drb_async.settings import Settings
-from drb_async.sweep.journal import printable, printable_json
+from drb_async.sweep.run_log import printable, printable_json
 
 MOST_NOTICES = 8
 

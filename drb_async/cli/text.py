@@ -13,7 +13,7 @@ from drb_async.reports.files import Fields, default_paths, read_reports
 from drb_async.reports.markdown import extraction
 from drb_async.reports.parallel import in_parallel
 from drb_async.results.claims import claim_fields
-from drb_async.sweep.journal import printable_json
+from drb_async.sweep.run_log import printable_json
 
 
 def extract(options: dict[str, Any]) -> int:

@@ -48,6 +48,11 @@ class Figure(Struct, frozen=True, kw_only=True):
     signed: bool = False  # a "mean" whose scores may fall below 0
     per_report: bool = True  # false if for one report it repeats another figure
 
+    @property
+    def scale(self) -> int:
+        """Shares and means of them are shown out of 100, as on the public leaderboard."""
+        return 100 if self.unit in ("share", "mean") else 1
+
     def value(self, tallies: Sequence[Tally]) -> float | None:
         divisors = [total(tallies, ratio.divisor) for ratio in self.ratios]
         if not all(divisors):

@@ -47,11 +47,9 @@ def plain(text: str, keep: str = "") -> str:
 
 
 def number(value: float | None, figure: Figure, sign: str = "") -> str:
-    """Shares and means of them are out of 100, as on the public leaderboard."""
     if value is None:
         return NOTHING
-    scale = 100 if figure.unit in ("share", "mean") else 1
-    return f"{value * scale:{sign}z.{figure.places}f}"
+    return f"{value * figure.scale:{sign}z.{figure.places}f}"
 
 
 def bounds(found: Estimate | Difference) -> tuple[float, float] | None:

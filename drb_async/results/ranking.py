@@ -1,15 +1,19 @@
 """Which tasks count, and where each agent stands on them."""
 
+import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
+from statistics import fmean
 
 from msgspec import Struct
 
 from drb_async.metrics.measure import Measure, Missing, Run, Tally
 from drb_async.results.records import Figures, Gap, Noise, Place, Ranking, Standing
-from drb_async.results.statistics import Sample, differences, estimate, estimates, resample
+from drb_async.results.statistics import Sample, differences, estimate, estimates, rank_correlation, resample
+
+_LEAST_TASKS = 5  # for a correlation of score and length
 
 
 class Sheet(Struct, frozen=True):
@@ -188,3 +192,20 @@ def _noise(run: Run, sheet: Sheet, agent: str, judged: Sequence[str]) -> Noise |
     if len(values) < 2:
         return None
     return Noise(len(tasks), values, statistics.fmean(values), statistics.stdev(values))
+
+
+def length_correlation(run: Run, sheet: Sheet) -> float | None:
+    """Each report is set against the others on its task, since some tasks call for more words."""
+    pairs, tasks = [], 0
+    for task in sheet.tasks:
+        found = [
+            (math.log(size), value)
+            for agent in sheet.cells
+            if task in run.reports[agent] and (size := run.reports[agent][task].characters)
+            if (value := sheet.value(agent, task)) is not None
+        ]
+        if len(found) > 1:
+            usual_size, usual_value = map(fmean, zip(*found, strict=True))
+            pairs += [(round(size - usual_size, 8), round(value - usual_value, 8)) for size, value in found]
+            tasks += 1
+    return rank_correlation(pairs) if tasks >= _LEAST_TASKS else None

@@ -17,9 +17,8 @@ from drb_async.metrics.registry import FAMILIES, MEASURES, TOTALS, family_of
 from drb_async.records.calls import MICRO
 from drb_async.records.reports import OWN
 from drb_async.records.scores import NO_JUDGE
-from drb_async.results.length import length_correlation
 from drb_async.results.pairing import decision, pairings, with_decisions
-from drb_async.results.ranking import Sheet, agents_in, rank, sheets
+from drb_async.results.ranking import Sheet, agents_in, length_correlation, rank, sheets
 from drb_async.results.records import AgentSummary, Board, Decision, Dollars, Ranking, Standing, Summary
 from drb_async.results.tallies import read_run
 from drb_async.store import ledger, notes

@@ -68,7 +68,7 @@ def by_cause(failures: Sequence[Unfinished]) -> dict[str, int]:
     return dict(Counter(str(failure.cause) for failure in failures).most_common())
 
 
-def list_ending(
+def ending_of_items(
     hub: Hub, failures: Sequence[Unfinished], total: int, things: str, *, capped: bool = True
 ) -> Ending:
     """For a command that buys a list of like things: verdicts on labels, or reports."""

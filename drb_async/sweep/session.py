@@ -27,10 +27,10 @@ from drb_async.sweep.agenda import Work, agenda, lacking_pages
 from drb_async.sweep.ending import COMPLETE, Ending, ending, stop_of
 from drb_async.sweep.example import keep_apart
 from drb_async.sweep.intake import ReportSource
-from drb_async.sweep.journal import journal
 from drb_async.sweep.methods import Methods, choose_methods
 from drb_async.sweep.plan import QUICK_PLAN_REPORTS, Plan, make_plan, prepare_or_refuse
 from drb_async.sweep.prepare import Prepared, pages_to_refetch
+from drb_async.sweep.run_log import run_log
 from drb_async.sweep.window import stream, until_drained, window_size
 from drb_async.web.setup import check_settings
 
@@ -157,7 +157,7 @@ class Sweep:
 async def working_in(settings: Settings) -> AsyncIterator[Hub]:
     """The hub of `settings.out`, with its log and its deadline."""
     async with open_hub(settings, deadline_seconds(settings.deadline) if settings.deadline else None) as hub:
-        with journal(settings.out):
+        with run_log(settings.out):
             yield hub
 
 

@@ -144,7 +144,7 @@ def _ends(estimates: Iterable[Estimate]) -> list[float | None]:
 
 def _axis(ends: Sequence[float | None], figure: Figure) -> Axis:
     """It starts and ends on a round number."""
-    scale = 100 if figure.unit in ("share", "mean") else 1
+    scale = figure.scale
     values = [round(end * scale, 6) for end in ends if end is not None] or [0, scale]
     low, high = min(values), max(values)
     if low == high:

@@ -63,7 +63,7 @@ def write_pairs(run: Run, summary: Summary, folder: Folder) -> list[tuple[str, s
 def _side(suite: str, sheet: Sheet, b: str, found: Pairing, only: list[str] | None, *, turned: bool) -> Side:
     measure = sheet.measure
     headline = measure.figures[measure.headline]
-    scale = 100 if headline.unit in ("share", "mean") else 1, headline.places
+    scale = headline.scale, headline.places
     lines = list(_lines(dict(measure.figures), found, turned=turned))
     note = STOPPED_EARLY * found.stopped_early
     return Side(b, suite, measure.name, measure.title, lines, found.tasks, scale, only, note)

@@ -1,4 +1,4 @@
-"""run.log, which explains the night."""
+"""run.log, and text that is safe to show in it or in a terminal."""
 
 import logging
 import re
@@ -21,7 +21,7 @@ def printable_json(data: bytes) -> str:
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", data.decode())
 
 
-class _Journal(logging.FileHandler):
+class _RunLog(logging.FileHandler):
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record)).replace("\n", "\n    ")
 
@@ -30,8 +30,8 @@ class _Journal(logging.FileHandler):
 
 
 @contextmanager
-def journal(out: Path) -> Iterator[None]:
-    handler = _Journal(out / "run.log", encoding="utf-8", errors="replace", delay=False)
+def run_log(out: Path) -> Iterator[None]:
+    handler = _RunLog(out / "run.log", encoding="utf-8", errors="replace", delay=False)
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     logger = logging.getLogger("drb_async")
     logger.setLevel(logging.INFO)
