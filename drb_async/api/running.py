@@ -1,8 +1,8 @@
 """Evaluating reports, and planning to."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager
-from functools import partial
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache, partial
 from typing import Any
 
 import anyio.to_thread
@@ -62,11 +62,16 @@ async def finish(sweep: Sweep) -> tuple[Ending, Summary]:
 
 @asynccontextmanager
 async def _in_this_process(sweep: Sweep) -> AsyncIterator[Callable[[Work], Awaitable[None]]]:
-    pipeline = Pipeline(sweep.hub, sweep.settings, sweep.scope.methods)
-    try:
-        yield pipeline.run
-    finally:
-        await pipeline.close()
+    async with AsyncExitStack() as stack:
+
+        @cache
+        def pipeline() -> Pipeline:
+            """A command with nothing to do needs none."""
+            made = Pipeline(sweep.hub, sweep.settings, sweep.scope.methods)
+            stack.push_async_callback(made.close)
+            return made
+
+        yield lambda work: pipeline().run(work)
 
 
 def preflight(

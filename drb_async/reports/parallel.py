@@ -3,6 +3,7 @@
 Where processes are not forked they import the main script again, which a user's script may not allow.
 """
 
+import gc
 import os
 import signal
 import threading
@@ -56,6 +57,7 @@ def _follow_the_parent() -> None:
             parent.join()
             os._exit(1)
 
+    gc.freeze()  # a collection would copy the memory that it shares with its parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=end, daemon=True).start()

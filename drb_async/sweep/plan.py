@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from sqlite3 import Connection
 from typing import Any
 
@@ -14,11 +15,12 @@ from drb_async.errors import UsageError
 from drb_async.hub.ledger import too_expensive
 from drb_async.judges.judge import cache_key
 from drb_async.judges.models import describe
+from drb_async.judges.prices import Price
 from drb_async.judges.providers import provider_of
 from drb_async.judges.tokens import OUTSIZED
 from drb_async.records.calls import MICRO, Load, Spending
 from drb_async.records.reports import Anomaly, Extraction, Report, Task
-from drb_async.records.scores import LOCAL
+from drb_async.records.scores import LOCAL, Model
 from drb_async.reports.sources import read_claims
 from drb_async.results.display import counted
 from drb_async.results.records import Power
@@ -240,7 +242,6 @@ def _range(middle: float) -> Range:
 class _Tally:
     def __init__(self, db: Connection, settings: Settings, scope: Scope) -> None:
         self._db, self._settings, self._methods = db, scope.methods.fetching(settings), scope.methods
-        self._prices = {model: provider_of(model, settings).price() for model in scope.methods.models()}
         self._metrics, self._follows_citations = scope.methods.loaded(), scope.methods.following_citations()
         self.agents: dict[str, AgentPlan] = {}
         self.faults: list[str] = []
@@ -251,6 +252,10 @@ class _Tally:
         self.hosts: Counter[str] = Counter()  # of the pages still to fetch
         self.todos = self._cost = 0
         self.calls = self._busy = self._longest = self._local = 0.0
+
+    @cached_property
+    def _prices(self) -> dict[Model, Price]:
+        return {model: provider_of(model, self._settings).price() for model in self._methods.models()}
 
     def add(self, one: Work, task: Task, found: list[Report], outcomes: list[Extraction | str]) -> None:
         self.todos += len(one.todos)

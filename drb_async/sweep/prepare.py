@@ -22,7 +22,7 @@ from drb_async.results.display import counted
 from drb_async.settings import Settings
 from drb_async.store import file, ledger, listing, notes, pages, reports, work
 from drb_async.store.notes import Selections
-from drb_async.sweep.agenda import Fingerprints, Scope, discard_stale
+from drb_async.sweep.agenda import Fingerprints, Scope, agenda, discard_stale
 from drb_async.sweep.intake import Intake, ReportSource, known_tasks, take_reports
 from drb_async.sweep.methods import Methods, remember
 from drb_async.sweep.order import choose_baseline, require_among, select, selection
@@ -46,7 +46,6 @@ def prepare(
 ) -> Prepared:
     """Run it in one transaction, so that bad input changes nothing."""
     for model in methods.models():
-        provider_of(model, settings).price()
         provider_of(model, settings).require_tier(settings.tier)
     asked = with_needs(map(methods.loaded().__getitem__, methods.metrics)).values()
     needs_benchmark = bool(settings.topics) or any(metric.needs_tasks for metric in asked)
@@ -79,6 +78,8 @@ def prepare(
     if settings.force:
         _force(db, scope)
     discard_stale(db, methods)
+    for model in methods.models() if agenda(db, scope) else ():  # the price list is slow to load
+        provider_of(model, settings).price()
     remember(db, settings, methods)
     with notes.editing(db) as kept:
         kept.budget = settings.budget
