@@ -22,8 +22,9 @@ from drb_async.sweep.example import keep_apart, with_example
 from drb_async.sweep.intake import ReportSource
 from drb_async.sweep.methods import choose_methods, key_notices
 from drb_async.sweep.pipeline import Pipeline
-from drb_async.sweep.plan import Mapper, Plan, make_plan, prepare_or_refuse
+from drb_async.sweep.plan import Mapper, Plan, make_plan
 from drb_async.sweep.prepare import pages_to_refetch
+from drb_async.sweep.rejudge import prepare_or_refuse
 from drb_async.sweep.session import Sweep, open_sweep
 
 Rows = Iterable[Mapping[str, Any]]

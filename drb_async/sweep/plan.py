@@ -9,9 +9,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from drb_async.benchmarks import OnDownload
 from drb_async.benchmarks.leaks import leaks
-from drb_async.errors import UsageError
 from drb_async.hub.ledger import too_expensive
 from drb_async.judges.judge import cache_key
 from drb_async.judges.models import describe
@@ -25,12 +23,10 @@ from drb_async.reports.sources import read_claims
 from drb_async.results.display import counted
 from drb_async.results.records import Power
 from drb_async.settings import Settings
-from drb_async.store import file, ledger, pages, reports, work
+from drb_async.store import ledger, pages, reports, work
 from drb_async.sweep import costs
-from drb_async.sweep.agenda import Scope, Work, agenda
-from drb_async.sweep.intake import ReportSource
-from drb_async.sweep.methods import Methods, as_stored
-from drb_async.sweep.prepare import Prepared, pages_to_refetch, prepare
+from drb_async.sweep.agenda import Scope, Work
+from drb_async.sweep.prepare import pages_to_refetch
 from drb_async.web.setup import reads_with_jina, uses_jina
 
 # How far below and above the middle estimate calls, dollars and time may fall.
@@ -168,40 +164,6 @@ def make_plan(
             *(_unread_citations(tally.agents) if scope.methods.following_citations() else ()),
         ],
     )
-
-
-def prepare_or_refuse(
-    db: Connection, settings: Settings, methods: Methods, source: ReportSource, on_download: OnDownload | None
-) -> Prepared:
-    """Replacing results takes --rejudge. To price that it is done, and the refusal undoes the transaction."""
-    if not settings.rejudge and (kept := _with_nothing_left(db, settings, methods, source, on_download)):
-        return kept
-    prepared = prepare(db, settings, methods, source, on_download)
-    if settings.rejudge or not methods.replaces:
-        return prepared
-    plan = make_plan(db, settings, prepared.scope, agenda(db, prepared.scope), QUICK_PLAN_REPORTS)
-    dollars = f"about ${plan.dollars.low:,.2f} to ${plan.dollars.high:,.2f}"
-    cost = f"{dollars}, or less where a stored reply still fits" if plan.dollars.high else "only time"
-    raise UsageError(
-        "\n".join(methods.replaces) + "\nThey stay as they are, and `report` shows them. "
-        f"Add --rejudge to replace them, which keeps the pages and the ledger.\nThat would cost {cost}.\n"
-        f"To keep both, pass another --out with --reuse {settings.out}."
-    )
-
-
-def _with_nothing_left(
-    db: Connection, settings: Settings, methods: Methods, source: ReportSource, on_download: OnDownload | None
-) -> Prepared | None:
-    """An older method's results stay without a refusal while no new one would have to join them."""
-    if not methods.replaces or settings.force or not (older := as_stored(db, methods)):
-        return None
-    undo = file.savepoint(db)
-    prepared = prepare(db, settings, older, source, on_download)
-    if agenda(db, prepared.scope, pages_to_refetch(db, settings, prepared.scope)):
-        undo()
-        return None
-    stay = "Nothing is left to do, so they stay, and are labelled. --rejudge would pay to replace them."
-    return replace(prepared, notices=["\n".join([*methods.replaces, stay]), *prepared.notices])
 
 
 def _warnings(signs: dict[tuple[str, Anomaly], list[str]], *, follows_citations: bool) -> Iterator[str]:

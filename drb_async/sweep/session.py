@@ -28,8 +28,9 @@ from drb_async.sweep.ending import COMPLETE, Ending, ending, stop_of
 from drb_async.sweep.example import keep_apart
 from drb_async.sweep.intake import ReportSource
 from drb_async.sweep.methods import Methods, choose_methods
-from drb_async.sweep.plan import QUICK_PLAN_REPORTS, Plan, make_plan, prepare_or_refuse
+from drb_async.sweep.plan import QUICK_PLAN_REPORTS, Plan, make_plan
 from drb_async.sweep.prepare import Prepared, pages_to_refetch
+from drb_async.sweep.rejudge import prepare_or_refuse
 from drb_async.sweep.run_log import run_log
 from drb_async.sweep.window import stream, until_drained, window_size
 from drb_async.web.setup import check_settings
