@@ -35,6 +35,8 @@ def failed(db: Connection, url: str, cause: Cause, detail: str) -> float:
 
 def listed(db: Connection) -> list[UncheckedPage]:
     """Those that some result lacks, the most cited first."""
+    if not db.execute("SELECT 1 FROM unchecked").fetchone():
+        return []
     rows = db.execute(
         """WITH lacking AS (SELECT * FROM verdicts WHERE replicate = 0
                 AND (unfinished NOT NULL OR link = 'unchecked')),
