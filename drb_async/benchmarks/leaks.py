@@ -19,7 +19,8 @@ def leaks(task: Task, claims: Iterable[Claim]) -> tuple[str, ...]:
     names = [name for one in BENCHMARKS if one.suite == task.suite for name in one.published_as]
     # A work's address may go on, as to /pdf or ?download=1. A site's front page blocks only itself.
     patterns = [rf"^{re.escape(work)}{'(?:$|[/?&#])' if '/' in work else '$'}" for work in works]
-    patterns += [rf"(?<![a-z\d]){re.escape(name)}(?:v\d+)?(?![a-z\d])" for name in names]
+    # A pattern that starts with a literal is found many times sooner.
+    patterns += [rf"{name}(?<![a-z\d]{name})(?:v\d+)?(?![a-z\d])" for name in map(re.escape, names)]
     if not patterns:
         return ()
     leak = re.compile("|".join(patterns))

@@ -69,8 +69,8 @@ _NOT_SHOWN = re.compile(
     r"[^<>]*+>(?:[^<]++|<(?!/?\2\b))*+</\2>)",
     re.IGNORECASE,
 )
-# The tags that a trained agent answers in, and a saved file's YAML header.
-_FRAME = re.compile(r"</?(?:final_)?answer>|\A---\r?\n(?:[a-z_]++:[^\n]*+\n(?:[ -] [^\n]*+\n)*+)++---")
+_ANSWER_TAG = re.compile(r"</?(?:final_)?answer>")  # a trained agent answers in these
+_YAML_HEADER = re.compile(r"\A---\r?\n(?:[a-z_]++:[^\n]*+\n(?:[ -] [^\n]*+\n)*+)++---")
 _LINK_AS_COMMENT = re.compile(r"\[(?<![^\n]\[)(?://|comment)\]: (?:#|<>)[^\r\n]*+")
 _SPACES = ("&nbsp;", *"\xa0\u2002\u2003\u2005\u2007\u2009\u200a\u202f\u3000")
 _UNSEEN = re.compile(rf"(://[!-~{INVISIBLE}]*[!-~])|[{INVISIBLE}]")
@@ -113,7 +113,7 @@ def read_layout(article: str) -> Layout:
     text = fill(text, sorted(code + inline), HIDDEN)
     embedded = [found.span() for found in _EMBEDDED.finditer(text)] if ";base64," in text else []
     text = fill(text, embedded, HIDDEN)
-    for pattern in (_NOT_SHOWN, _LINK_AS_COMMENT, _FRAME):
+    for pattern in (_NOT_SHOWN, _LINK_AS_COMMENT, _YAML_HEADER, _ANSWER_TAG):
         spans = [found.span() for found in pattern.finditer(text)]
         text = fill(text, spans, " ")
         unseen += spans
