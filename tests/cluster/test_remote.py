@@ -196,8 +196,16 @@ def test_unfit_workers_are_named_once_with_the_way_out(study, dask, monkeypatch)
     assert study.requests() == 0
 
     dask.workers(dask.keyless, dask.keyless, None)
-    assert study.evaluate(**options).complete
-    assert (study.out / "run.log").read_text().count("goes on without") == 1
+    log = study.out / "run.log"
+    study.provider.hold()  # or the run may end before an unfit worker has answered
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(study.evaluate, **options)
+        try:
+            study.provider.wait_until(lambda: "goes on without" in log.read_text(), 60)
+        finally:
+            study.provider.release()
+        assert run.result().complete
+    assert log.read_text().count("goes on without") == 1
 
 
 def test_scheduler_that_does_not_answer_is_named(study, monkeypatch):
